@@ -1,0 +1,45 @@
+//! Pure decisions for coding-agent guards: a [`Snapshot`] goes in; a [`Decision`], a state [`Patch`] and text
+//! come out.
+//!
+//! Invariant: nothing here touches the disk, the clock, the environment or a process, and nothing knows any
+//! host's names for its tools or fields. The world is only seen through [`Facts`] and [`Memory`].
+
+#![warn(missing_docs)]
+
+mod anchor;
+mod call;
+mod decision;
+mod effect;
+pub mod events;
+mod facts;
+mod files;
+mod gate;
+pub mod gates;
+mod losses;
+mod patch;
+mod places;
+pub mod policy;
+mod secrets;
+mod session;
+mod shell;
+mod snapshot;
+mod state;
+pub mod table;
+mod target;
+pub mod text;
+mod toml_file;
+
+pub use self::anchor::anchor;
+pub use self::call::{Action, Outcome, ToolCall, ToolResult};
+pub use self::decision::{Decision, Step, Verdict, decide};
+pub use self::effect::{Change, Command, Effects, GitOperation, How, Read, Status, Swap, View};
+pub use self::facts::{Entry, Facts, GitState, GitStatus, Kind, LARGEST_FILE, SECOND, Time};
+pub use self::gate::{Finding, Gate, Mode, Weight};
+pub use self::places::{Places, Wiring};
+pub use self::policy::Policy;
+pub use self::session::passes::{Lift, PAUSE_MINUTES, grant_pass, pause, paused_until};
+pub use self::snapshot::{Caller, Snapshot};
+pub use self::state::{Key, Memory, Patch, Record, Scope, State};
+pub use self::table::{Scenario, World};
+pub use self::target::Target;
+pub use self::toml_file::Problem;

@@ -1,0 +1,183 @@
+//! The builtins that change the shell's own state, or whose output later commands depend on.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use super::stream::Stream;
+use super::word::{name_length, unescape};
+use super::{Shell, UNKNOWN, Variable, is_known};
+use crate::effect::{Status, View};
+
+impl Shell<'_> {
+    /// `None` if `name` is not one of ours.
+    pub(super) fn builtin(&mut self, name: &str, arguments: &[String], input: &Stream) -> Option<Stream> {
+        let operands = || arguments.iter().filter(|it| !it.starts_with('-') || *it == "-");
+        match name {
+            "cd" => self.change_directory(operands().next().map(String::as_str)),
+            "pushd" => {
+                self.scope.directory_stack.push(self.scope.directory.clone());
+                self.change_directory(Some(operands().next().map_or("\0", String::as_str)));
+            }
+            "popd" => self.scope.directory = self.scope.directory_stack.pop().flatten(),
+            "pwd" => return Some(self.values_of("PWD").map_or_else(Stream::unknown, Stream::lines)),
+            "echo" => return Some(self.printed(echo(arguments))),
+            "printf" => match arguments {
+                [option, variable, rest @ ..] if option == "-v" => self.set(variable, vec![printf(rest)]),
+                _ => return Some(self.printed(printf(arguments))),
+            },
+            "eval" => return Some(self.script_from(&arguments.join(" "), input)),
+            "source" | "." => return Some(self.source(arguments, input)),
+            "trap" => {
+                if let Some(handler) = operands().next().filter(|it| *it != "-" && operands().count() > 1) {
+                    let run = |shell: &mut Self| shell.subshell(|shell| shell.script_from(handler, input));
+                    return Some(self.with_status(Status::Masked, run));
+                }
+            }
+            "set" => self.set_options(arguments),
+            "shopt" => self.scope.globs_dotfiles |= arguments.iter().any(|it| it == "dotglob"),
+            "shift" => {
+                let count = arguments.first().map_or(Some(1), |it| it.parse::<usize>().ok());
+                let all = self.scope.arguments.take();
+                self.scope.arguments = all.zip(count).and_then(|(all, count)| Some(all.get(count..)?.into()));
+            }
+            "unset" => operands().for_each(|name| self.set(name, vec![String::new()])),
+            "read" => self.read(arguments, input),
+            "mapfile" | "readarray" => {
+                let lines = self.text_of(input).lines().map(str::to_owned).collect();
+                self.set(operands().next_back().map_or("MAPFILE", String::as_str), lines);
+            }
+            ":" => {}
+            "false" => self.failed = true,
+            _ => return None,
+        }
+        Some(Stream::default())
+    }
+
+    /// Runs text that was itself computed. If part of it is unknown, that part may be any command.
+    pub(super) fn script_from(&mut self, text: &str, input: &Stream) -> Stream {
+        if text.contains(UNKNOWN) {
+            self.doubt(text);
+        }
+        self.script(text, input)
+    }
+
+    fn change_directory(&mut self, operand: Option<&str>) {
+        let destination = match operand {
+            None => self.values_of("HOME").map(|home| home.concat()),
+            Some("-") => self.values_of("OLDPWD").map(|previous| previous.concat()),
+            Some(path) => Some(path.to_owned()),
+        };
+        let mut directory = None;
+        if let Some(destination) = destination.filter(|it| is_known(it))
+            && let Some(target) = self.target(&destination)
+        {
+            let may_have_been_made = !self.made.is_empty() || self.effects.is_opaque();
+            if !may_have_been_made && self.effects.changes.is_empty() && !self.is_directory(&destination) {
+                self.failed = true;
+                return;
+            }
+            directory = Some(target.named);
+        }
+        self.scope.previous_directory = std::mem::replace(&mut self.scope.directory, directory);
+    }
+
+    fn printed(&mut self, text: String) -> Stream {
+        let sources = std::mem::take(&mut self.quoted_sources);
+        Stream { text, ..Stream { sources, ..Stream::default() }.seen_as(View::Part) }
+    }
+
+    fn source(&mut self, arguments: &[String], input: &Stream) -> Stream {
+        let Some(file) = arguments.first() else { return Stream::default() };
+        let content = self.open(file, input);
+        if let Some(script) = content.known_text() {
+            return self.script(script, input);
+        }
+        let name = Path::new(file).file_name().unwrap_or_default().to_string_lossy();
+        let sets_environment = matches!(&*name, "activate" | "env" | "nvm.sh" | ".envrc" | ".profile")
+            || [".env", ".bashrc", ".zshrc", "_profile"].iter().any(|it| name.ends_with(it))
+            || name.starts_with(".env.");
+        if sets_environment { Stream::default() } else { self.doubt(&format!("source {file}")) }
+    }
+
+    pub(super) fn set_options(&mut self, arguments: &[String]) {
+        let mut turns_on = true;
+        for (at, argument) in arguments.iter().enumerate() {
+            match argument.as_str() {
+                "--" => {
+                    self.scope.arguments = Some(arguments[at..].into());
+                    return;
+                }
+                "pipefail" => self.scope.pipes_fail = turns_on,
+                "errexit" => self.scope.exits_on_error = turns_on,
+                flags if flags.starts_with(['-', '+']) && !flags.starts_with("--") => {
+                    turns_on = flags.starts_with('-');
+                    if flags.contains('e') {
+                        self.scope.exits_on_error = turns_on;
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn read(&mut self, arguments: &[String], input: &Stream) {
+        let mut names = Vec::new();
+        let mut rest = arguments.iter();
+        while let Some(argument) = rest.next() {
+            if !argument.starts_with('-') {
+                names.push(argument.as_str());
+            } else if argument.ends_with(['d', 'n', 'N', 'p', 't', 'u']) {
+                rest.next();
+            }
+        }
+        let text = self.text_of(input);
+        let line = text.lines().next().unwrap_or("\0").trim();
+        let value =
+            if names.len() > 1 || arguments.iter().any(|it| it.ends_with("-a")) { "\0" } else { line };
+        if names.is_empty() {
+            names.push("REPLY");
+        }
+        for name in names.into_iter().filter(|name| name_length(name) == name.len()) {
+            let variable = Variable { values: vec![value.to_owned()], sources: input.sources.clone() };
+            Rc::make_mut(&mut self.scope.variables).insert(name.to_owned(), Rc::new(variable));
+        }
+    }
+}
+
+fn echo(arguments: &[String]) -> String {
+    let is_option = |it: &&String| {
+        it.len() > 1 && it.strip_prefix('-').is_some_and(|it| it.trim_matches(['n', 'e', 'E']).is_empty())
+    };
+    let (options, words) = arguments.split_at(arguments.iter().take_while(is_option).count());
+    let has = |letter| options.iter().any(|option| option.contains(letter));
+    let text = if has('e') { unescape(&words.join(" ")) } else { words.join(" ") };
+    if has('n') { text } else { text + "\n" }
+}
+
+fn printf(arguments: &[String]) -> String {
+    const LONGEST_OUTPUT: usize = 1 << 20;
+    let mut values = arguments.iter().skip_while(|it| *it == "--").peekable();
+    let format = unescape(values.next().map_or("", String::as_str));
+    let mut output = String::new();
+    while output.len() < LONGEST_OUTPUT {
+        let mut rest = format.as_str();
+        let mut used_a_value = false;
+        while let Some((before, after)) = rest.split_once('%') {
+            output.push_str(before);
+            let Some(end) = after.find(|c: char| c.is_ascii_alphabetic() || c == '%') else { break };
+            rest = &after[end + 1..];
+            if after.starts_with('%') {
+                output.push('%');
+                continue;
+            }
+            used_a_value = true;
+            let value = values.next().map_or("", String::as_str);
+            output.push_str(if matches!(&after[..=end], "s" | "d") { value } else { "\0" });
+        }
+        output.push_str(rest);
+        if !used_a_value || values.peek().is_none() {
+            return output;
+        }
+    }
+    UNKNOWN.into()
+}

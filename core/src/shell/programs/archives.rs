@@ -1,0 +1,53 @@
+//! `tar` and `unzip`, whose mode decides what their other arguments mean.
+
+use super::table::Invocation;
+use crate::effect::How;
+use crate::shell::Shell;
+use crate::shell::stream::Stream;
+
+pub(super) fn tar(shell: &mut Shell, call: &Invocation, input: &Stream) -> Stream {
+    if let Some(letters) = call.words.get(1).filter(|first| !first.starts_with('-')) {
+        return shell.deeper(|shell| shell.program(&with_dashes(call.words, letters), input));
+    }
+    let directory = call.value("-C --directory").unwrap_or(".");
+    let archive = call.value("-f --file").filter(|file| *file != "-");
+    if call.has("-x --extract --get") && !call.has("-O --to-stdout") {
+        match shell
+            .target(directory)
+            .filter(|it| input.history.as_ref().is_some_and(|from| it.path.starts_with(from)))
+        {
+            Some(_) if call.operands.is_empty() => shell.revert_worktree(&[directory]),
+            Some(_) => shell.revert_worktree(&call.operands),
+            None => shell.change_at(directory, How::Fill),
+        }
+    } else if let Some(archive) =
+        archive.filter(|_| call.has("-c --create -r --append -u --update -A --delete"))
+    {
+        shell.write(archive, Stream::unknown(), !call.has("-c --create"));
+    }
+    if call.has("--remove-files") {
+        for member in &call.operands {
+            shell.change_at(&format!("{directory}/{member}"), How::Delete { recursive: true });
+        }
+    }
+    Stream::unknown()
+}
+
+/// In `tar xfC a.tar dir`, the letters take their values in turn from the words that follow.
+fn with_dashes(words: &[String], letters: &str) -> Vec<String> {
+    let mut rest = words[2..].iter().cloned();
+    let mut rewritten = vec![words[0].clone()];
+    for letter in letters.chars() {
+        rewritten.push(format!("-{letter}"));
+        if "fCTXIb".contains(letter) {
+            rewritten.extend(rest.next());
+        }
+    }
+    rewritten.extend(rest);
+    rewritten
+}
+
+pub(super) fn unzip(shell: &mut Shell, call: &Invocation, _: &Stream) -> Stream {
+    shell.change_at(call.value("-d").unwrap_or("."), How::Fill);
+    Stream::unknown()
+}
