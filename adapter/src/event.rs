@@ -1,0 +1,45 @@
+//! What happens in a host, and what omg answers, in terms that no host owns.
+
+use std::path::PathBuf;
+
+use omg_core::events::{Prompt, Stop};
+use omg_core::{Caller, ToolCall, ToolResult};
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    /// The directory that the agent was started in.
+    pub start: PathBuf,
+    pub caller: Caller,
+    pub what: Happening,
+    /// The host's plan files and directories for this session.
+    pub plans: Vec<PathBuf>,
+    /// Its memory files and directories.
+    pub memory: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Happening {
+    SessionStart,
+    Compacted,
+    /// From a human, to the main agent.
+    Prompt(Prompt),
+    BeforeTool(ToolCall),
+    /// A call that the host makes on behalf of another one, which the gates have judged already.
+    BeforeInnerTool(ToolCall),
+    AfterTool(ToolCall, ToolResult),
+    Stop(Stop),
+    /// An event that we know, and that needs nothing.
+    Nothing,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Answer {
+    /// Refuse the tool call.
+    pub deny: Option<String>,
+    /// Keep the agent working.
+    pub block: Option<String>,
+    /// Text for the model.
+    pub context: Option<String>,
+    /// Text for the user, where the host has a way to show it. It is part of `context` too.
+    pub notice: Option<String>,
+}

@@ -1,0 +1,232 @@
+//! Claude Code.
+
+use std::path::{Path, PathBuf};
+
+use omg_core::{Action, Outcome, Record, State, ToolCall, ToolResult, View};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Envelope, Host, Registration, Trouble, common};
+use crate::dirs::Dirs;
+use crate::event::{Answer, Event, Happening};
+use crate::json::Json;
+use crate::pipeline::Channel;
+
+pub struct Claude;
+
+const EVENTS: &[(&str, u64)] = &[
+    ("SessionStart", 30),
+    ("UserPromptSubmit", 30),
+    ("PreToolUse", 10),
+    ("PostToolUse", 600),
+    ("PostToolUseFailure", 600),
+    ("SubagentStart", 10),
+    ("SubagentStop", 10),
+    ("Stop", 600),
+];
+
+/// Where an agent's shell was before its latest command. A `cd` shows in that command's own result already.
+#[derive(Serialize, Deserialize)]
+struct ShellDirectory(PathBuf);
+
+impl Record for ShellDirectory {
+    const KIND: &'static str = "directory";
+}
+
+impl Channel for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn carries_context(&self, what: &Happening) -> bool {
+        !matches!(what, Happening::Stop(_) | Happening::Nothing)
+    }
+
+    fn extra_directories(&self, dirs: &Dirs, workspace: &Path) -> Vec<PathBuf> {
+        let listed = |file: &PathBuf| {
+            common::paths_in(
+                common::settings(file).pointer("/permissions/additionalDirectories"),
+                &dirs.home,
+                workspace,
+            )
+        };
+        self.settings(dirs, workspace).iter().flat_map(listed).collect()
+    }
+}
+
+impl Host for Claude {
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn directory(&self, dirs: &Dirs) -> PathBuf {
+        dirs.of_host("CLAUDE_CONFIG_DIR", ".claude")
+    }
+
+    fn recognises(&self, envelope: &Envelope) -> bool {
+        envelope.json.has("prompt_id")
+    }
+
+    fn read(&self, envelope: &Envelope) -> Option<Event> {
+        let json = &envelope.json;
+        let what = match envelope.event_name().as_str() {
+            "SessionStart" if json.is("source", "compact") => Happening::Compacted,
+            "SessionStart" => Happening::SessionStart,
+            "UserPromptSubmit" => {
+                common::prompt(json.text("prompt").unwrap_or_default(), common::directory(json, "cwd"), true)
+            }
+            "PreToolUse" => Happening::BeforeTool(call(json)),
+            "PostToolUse" => {
+                let call = call(json);
+                let result = result(&call.action, json);
+                Happening::AfterTool(call, result)
+            }
+            "PostToolUseFailure" => {
+                let output = json.text("error").unwrap_or_default();
+                Happening::AfterTool(
+                    call(json),
+                    ToolResult { outcome: Outcome::Failed, output, ..ToolResult::default() },
+                )
+            }
+            "Stop" => common::stop(json, "last_assistant_message", "background_tasks"),
+            "SubagentStart"
+            | "SubagentStop"
+            | "SessionEnd"
+            | "PreCompact"
+            | "PostCompact"
+            | "PermissionRequest"
+            | "UserPromptExpansion"
+            | "Notification" => Happening::Nothing,
+            _ => return None,
+        };
+        let mut caller = common::caller(json);
+        caller.host_is_planning = json.word("permission_mode").map(|mode| mode == "plan");
+        let own = self.directory(envelope.dirs);
+        let project_memory = json.word("transcript_path").map(|it| Path::new(&it).with_file_name("memory"));
+        Some(Event {
+            // `cwd` follows the agent's `cd`; this does not.
+            start: std::env::var_os("CLAUDE_PROJECT_DIR")
+                .map(PathBuf::from)
+                .filter(|it| it.is_absolute())
+                .unwrap_or_else(|| common::directory(json, "cwd")),
+            caller,
+            what,
+            plans: vec![own.join("plans")],
+            memory: [own.join("CLAUDE.md"), own.join("agent-memory")]
+                .into_iter()
+                .chain(project_memory)
+                .collect(),
+        })
+    }
+
+    fn complete(&self, _: &Envelope, event: &mut Event, state: &mut State) {
+        let agent = event.caller.subagent.as_deref().unwrap_or_default();
+        let may_move = |call: &ToolCall| matches!(&call.action, Action::Shell(command) if ["cd", "pushd", "popd"].iter().any(|it| command.contains(it)));
+        match &mut event.what {
+            Happening::BeforeTool(call) if may_move(call) => {
+                state.put(agent, &ShellDirectory(call.directory.clone()))
+            }
+            Happening::AfterTool(call, _) if may_move(call) => {
+                call.directory =
+                    state.get(agent).map_or(call.directory.clone(), |ShellDirectory(before)| before);
+            }
+            _ => {}
+        }
+    }
+
+    fn reply(&self, envelope: &Envelope, answer: &Answer) -> Option<Value> {
+        let mut reply = common::reply(envelope, answer)?;
+        if let Some(notice) = &answer.notice {
+            reply["systemMessage"] = format!("omg: {notice}").into();
+        }
+        Some(reply)
+    }
+
+    fn registration(&self, dirs: &Dirs, project: Option<&Path>) -> Registration {
+        let directory = project.map_or_else(|| self.directory(dirs), |root| root.join(".claude"));
+        Registration { file: directory.join("settings.json"), events: EVENTS }
+    }
+
+    fn settings(&self, dirs: &Dirs, workspace: &Path) -> Vec<PathBuf> {
+        vec![
+            self.directory(dirs).join("settings.json"),
+            workspace.join(".claude/settings.json"),
+            workspace.join(".claude/settings.local.json"),
+        ]
+    }
+
+    fn probe(&self, workspace: &Path, command: &str) -> Value {
+        common::probe(workspace, "Bash", command)
+    }
+
+    fn troubles(&self, _: &Dirs, _: &Path, file: &Path) -> Vec<Trouble> {
+        let text = crate::files::read_text(file).ok().flatten().unwrap_or_default();
+        let error = serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).err();
+        let trouble = error.map(|error| Trouble {
+            cause: format!(
+                "{} is not strict JSON ({error}), and Claude Code ignores such a file",
+                file.display()
+            ),
+            remedy: "Remove comments and trailing commas from it.".to_owned(),
+        });
+        trouble.into_iter().collect()
+    }
+
+    fn gaps(&self) -> &'static [&'static str] {
+        &[
+            "No hook runs under --bare, or before a folder's trust dialog is accepted.",
+            "Directories given by --add-dir are not visible to hooks, so the first write to each is denied once.",
+        ]
+    }
+}
+
+fn call(json: &Json) -> ToolCall {
+    let (tool, input) = (json.text("tool_name").unwrap_or_default(), json.object("tool_input"));
+    let path = || input.word("file_path notebook_path");
+    let action = match tool.as_str() {
+        "Bash" | "Monitor" => input.text("command").map(Action::Shell),
+        "Read" => path().map(|path| {
+            Action::Read(vec![path], common::lines(input.number("offset"), input.number("limit")))
+        }),
+        "Write" => path().map(|path| Action::Write(path, input.text("content"))),
+        "Edit" | "MultiEdit" | "NotebookEdit" => path().map(|path| common::edit(path, &input)),
+        "Grep" => {
+            let view = if input.is("output_mode", "content") { View::Part } else { View::Summary };
+            Some(Action::Search(input.word("path").unwrap_or_else(|| ".".to_owned()), view))
+        }
+        "Agent" | "Task" => Some(Action::Spawn(input.word("subagent_type"))),
+        _ => tool.starts_with("mcp__").then(|| common::external(&tool, &input)),
+    };
+    common::call(json, tool, action)
+}
+
+fn result(action: &Action, json: &Json) -> ToolResult {
+    let mut result = ToolResult::default();
+    match action {
+        Action::Shell(_) => {
+            let response = json.object("tool_response");
+            result.output =
+                ["stdout", "stderr"].map(|stream| response.text(stream).unwrap_or_default()).join("\n");
+            result.outcome = match () {
+                () if response.has("backgroundTaskId") || json.is("tool_name", "Monitor") => Outcome::Running,
+                () if response.flag("interrupted") || response.has("returnCodeInterpretation") => {
+                    Outcome::Failed
+                }
+                () => Outcome::Succeeded,
+            };
+        }
+        Action::Read(..) => {
+            let file = json.object("tool_response").object("file");
+            let (first, count): (Option<usize>, Option<usize>) =
+                (file.number("startLine"), file.number("numLines"));
+            let reaches_end = first
+                .zip(count)
+                .zip(file.number("totalLines"))
+                .is_some_and(|((first, count), total)| first.saturating_add(count) > total);
+            result.view = count.map(|_| common::lines(first, count.filter(|_| !reaches_end)));
+        }
+        Action::Search(..) => result.output = json.all_text("tool_response"),
+        _ => {}
+    }
+    result
+}

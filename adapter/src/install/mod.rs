@@ -1,0 +1,142 @@
+//! Registers the hook with hosts, and takes it out again. Only our own entries are ever changed.
+
+mod ledger;
+mod settings;
+mod splice;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+
+use self::ledger::Ledger;
+pub use self::settings::{handlers, is_ours, our_command, parse_settings, wiring};
+use crate::dirs::Dirs;
+use crate::files;
+use crate::hook::SECONDARY;
+use crate::hosts::{Host, Registration};
+
+/// One run of `omg install` or `omg uninstall`.
+pub struct Installer<'a> {
+    dirs: &'a Dirs,
+    project: Option<&'a Path>,
+    is_dry_run: bool,
+    ledger: Ledger,
+}
+
+pub fn is_registered(registration: &Registration) -> bool {
+    let text = files::read_text(&registration.file).ok().flatten().unwrap_or_default();
+    !wiring(&registration.file, &text).registrations.is_empty()
+}
+
+impl<'a> Installer<'a> {
+    pub fn new(dirs: &'a Dirs, project: Option<&'a Path>, is_dry_run: bool) -> Self {
+        Self { dirs, project, is_dry_run, ledger: Ledger::load(dirs) }
+    }
+
+    /// The files that changed, or would.
+    pub fn install(&mut self, host: &dyn Host) -> anyhow::Result<Vec<PathBuf>> {
+        let Registration { file, events } = host.registration(self.dirs, self.project);
+        let command = self.command(host)?;
+        let entries: Vec<_> =
+            events.iter().map(|(event, seconds)| (*event, host.entry(&command, event, *seconds))).collect();
+        let mut empties = self.ledger.settings.get(&file).cloned().unwrap_or_default();
+        let refusal = |cause| refusal(&file, cause, "install");
+        let before = files::read_text(&file).map_err(|it| refusal(it.into()))?;
+        let after = settings::register(before.as_deref(), "{}", &entries, &mut empties).map_err(refusal)?;
+        let is_changed = before.as_ref() != Some(&after);
+        if !self.is_dry_run {
+            // The binary comes first: a host must never be pointed at one that is not there.
+            self.copy_binary()?;
+            if is_changed {
+                self.ledger.write(&file, after.as_bytes(), 0o644)?;
+            }
+            self.ledger.settings.insert(file.clone(), empties);
+        }
+        Ok(is_changed.then_some(file).into_iter().collect())
+    }
+
+    /// The files that changed, or would.
+    pub fn uninstall(&mut self, host: &dyn Host) -> anyhow::Result<Vec<PathBuf>> {
+        let file = host.registration(self.dirs, self.project).file;
+        let refusal = |cause| refusal(&file, cause, "uninstall");
+        let before = files::read_text(&file).map_err(|it| refusal(it.into()))?;
+        let empties = self.ledger.settings.get(&file).cloned().unwrap_or_default();
+        let after = before
+            .as_deref()
+            .map(|text| settings::unregister(text, "{}", &empties))
+            .transpose()
+            .map_err(refusal)?
+            .flatten();
+        if !self.is_dry_run {
+            match &after {
+                _ if after == before => {}
+                Some(text) => self.ledger.write(&file, text.as_bytes(), 0o644)?,
+                None => fs::canonicalize(&file)
+                    .and_then(fs::remove_file)
+                    .with_context(|| format!("cannot remove {}", file.display()))?,
+            }
+            self.ledger.settings.remove(&file);
+        }
+        Ok((after != before).then_some(file).into_iter().collect())
+    }
+
+    pub fn finish(mut self) -> anyhow::Result<()> {
+        if self.is_dry_run {
+            return Ok(());
+        }
+        // Even with the ledger lost, the binary stays as long as a host still calls it.
+        for registration in crate::hosts::HOSTS
+            .map(|host| host.registration(self.dirs, None))
+            .into_iter()
+            .filter(is_registered)
+        {
+            self.ledger.settings.entry(registration.file).or_default();
+        }
+        self.ledger.save(self.dirs)
+    }
+
+    fn command(&self, host: &dyn Host) -> anyhow::Result<String> {
+        let binary = self.dirs.binary();
+        let quote = |path: &Path| {
+            anyhow::Ok(
+                shlex::try_quote(path.to_str().context("the path of your data directory is not UTF-8")?)?
+                    .into_owned(),
+            )
+        };
+        Ok(match (self.project, binary.strip_prefix(&self.dirs.home)) {
+            // A project's settings are shared, and each member of the team has a home of their own.
+            (Some(_), Ok(in_home)) => {
+                format!("\"$HOME\"/{} hook {} {SECONDARY}", quote(in_home)?, host.name())
+            }
+            (Some(_), Err(_)) => format!("{} hook {} {SECONDARY}", quote(&binary)?, host.name()),
+            (None, _) => format!("{} hook {}", quote(&binary)?, host.name()),
+        })
+    }
+
+    fn copy_binary(&mut self) -> anyhow::Result<()> {
+        let running = std::env::current_exe().and_then(fs::read).context("cannot read omg's own binary")?;
+        if fs::read(self.dirs.binary()).is_ok_and(|installed| installed == running) {
+            return Ok(());
+        }
+        self.ledger.write(&self.dirs.binary(), &running, 0o755)
+    }
+}
+
+fn refusal(file: &Path, cause: anyhow::Error, command: &str) -> anyhow::Error {
+    anyhow!(
+        "cannot change the hooks in {}: {cause:#}\nThe file was left as it was. Fix it, then run `omg {command}` again.",
+        file.display()
+    )
+}
+
+/// Whether `omg install` once wrote to this file, and no `omg uninstall` followed.
+pub fn was_registered(dirs: &Dirs, file: &Path) -> bool {
+    Ledger::load(dirs).settings.contains_key(file)
+}
+
+/// Why a JSON settings file cannot be read, if it is there and cannot.
+pub fn syntax_error(file: &Path) -> Option<anyhow::Error> {
+    let parse = |text: Option<String>| splice::parse(text.unwrap_or_default().trim_start_matches('\u{feff}'));
+    files::read_text(file).map_err(anyhow::Error::from).and_then(parse).err()
+}

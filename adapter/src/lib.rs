@@ -1,0 +1,22 @@
+//! Everything around [`omg_core`] that touches the world: hosts' envelopes, the disk, git, state, the log and
+//! the `omg` command line.
+//!
+//! Invariant: no rule is decided here.
+
+pub mod cli;
+pub mod dirs;
+mod disk;
+pub mod event;
+mod files;
+mod git;
+pub mod hook;
+pub mod hosts;
+mod install;
+pub mod json;
+mod log;
+mod mask;
+pub mod pipeline;
+mod places;
+mod policies;
+mod process;
+mod store;

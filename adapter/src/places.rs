@@ -1,0 +1,48 @@
+//! Tells the core where things are on this machine.
+
+use std::path::{Path, PathBuf};
+
+use omg_core::{Facts, Places};
+
+use crate::dirs::Dirs;
+use crate::hosts::HOSTS;
+use crate::install;
+
+pub fn of(dirs: &Dirs, workspace: PathBuf, facts: &dyn Facts) -> Places {
+    let home = facts.real(&dirs.home);
+    let mut temp: Vec<_> =
+        [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()].iter().map(|it| facts.real(it)).collect();
+    // A project's settings can set TMPDIR, and must not turn the user's files into scratch space.
+    temp.retain(|it| {
+        it.iter().any(|name| ["tmp", "temp", "T"].iter().any(|it| name.eq_ignore_ascii_case(it)))
+            || !(home.starts_with(it) || workspace.starts_with(it))
+    });
+    let mut places = Places { workspace, home, temp, ..Places::default() };
+    furnish(&mut places, dirs);
+    places.protected.extend(
+        std::env::current_exe().ok().filter(|it| it.ends_with("omg") && !it.starts_with(&places.workspace)),
+    );
+    places
+}
+
+/// For tables, whose home is imaginary.
+pub fn furnish_scenario(places: &mut Places) {
+    furnish(places, &Dirs::under(&places.home));
+}
+
+fn furnish(places: &mut Places, dirs: &Dirs) {
+    let within =
+        |directory: &Path, names: &str| names.split(' ').map(|name| directory.join(name)).collect::<Vec<_>>();
+    places.protected = [
+        vec![dirs.state.clone()],
+        within(&dirs.all_config, "omg/policy.toml harness/config.toml harness/hooks.json"),
+        within(&dirs.all_data, "omg harness"),
+        within(
+            &places.workspace,
+            ".omg/policy.toml .omg/boulder.json .harness/config.toml .harness/hooks.json",
+        ),
+    ]
+    .concat();
+    places.hook_settings = HOSTS.iter().flat_map(|host| host.settings(dirs, &places.workspace)).collect();
+    places.wiring = Some(install::wiring);
+}
