@@ -37,7 +37,7 @@ impl Dirs {
     /// A project's host settings can set variables, and must not pass its own files off as the user's.
     pub(crate) fn outside(self, workspace: &Path, facts: &dyn Facts) -> Self {
         let is_planted = |directory: &Path| {
-            facts.real(directory).starts_with(workspace) && !directory.starts_with(&self.home)
+            facts.real(directory).starts_with(workspace) && !facts.real(&self.home).starts_with(workspace)
         };
         let usual = Self::under(&self.home);
         let is_moved = self.all_config != usual.all_config || self.state != usual.state;

@@ -20,6 +20,11 @@ use crate::{files, mask, places};
 pub const GATES: &[Gate] =
     &[PROTECTED_STATE, AGENT_GUARD, PLAN_MODE, SECRET_READ, WORKSPACE_BOUNDARY, LOST_WORK, HASHLINE];
 
+/// Plays tables against a policy, with the gates and the protected files that the hook has.
+pub fn bench(policy: &omg_core::Policy) -> omg_core::table::Bench<'_> {
+    omg_core::table::Bench { gates: GATES, policy, furnish: places::furnish_scenario }
+}
+
 /// What the pipeline needs to know of the host that an event came from.
 pub trait Channel {
     /// For the log.

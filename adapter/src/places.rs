@@ -10,13 +10,14 @@ use crate::install;
 
 pub fn of(dirs: &Dirs, workspace: PathBuf, facts: &dyn Facts) -> Places {
     let home = facts.real(&dirs.home);
-    let mut temp: Vec<_> =
-        [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()].iter().map(|it| facts.real(it)).collect();
     // A project's settings can set TMPDIR, and must not turn the user's files into scratch space.
-    temp.retain(|it| {
-        it.iter().any(|name| ["tmp", "temp", "T"].iter().any(|it| name.eq_ignore_ascii_case(it)))
-            || !(home.starts_with(it) || workspace.starts_with(it))
-    });
+    let is_plausible = |directory: &PathBuf| {
+        let is_named_so =
+            directory.iter().any(|name| ["tmp", "temp", "T"].iter().any(|it| name.eq_ignore_ascii_case(it)));
+        !home.starts_with(directory) && (is_named_so || !workspace.starts_with(directory))
+    };
+    let chosen = Some(facts.real(&std::env::temp_dir())).filter(is_plausible);
+    let temp = chosen.into_iter().chain(["/tmp", "/var/tmp"].map(|it| facts.real(it.as_ref()))).collect();
     let mut places = Places { workspace, home, temp, ..Places::default() };
     furnish(&mut places, dirs);
     places.protected.extend(

@@ -97,7 +97,8 @@ pub enum GitState {
 
 impl GitStatus {
     pub(crate) fn state_of(&self, path: &Path) -> GitState {
-        let entry = self.entries.iter().find(|(listed, _)| path.starts_with(listed));
+        // After `git rm --cached` a file is listed twice; untracked comes last.
+        let entry = self.entries.iter().rfind(|(listed, _)| path.starts_with(listed));
         entry.map_or(GitState::Clean, |(_, state)| *state)
     }
 }

@@ -46,7 +46,7 @@ impl Memory for Patch {
     }
 }
 
-/// A type that is stored.
+/// A type that is stored. It must not serialise as `null`, which marks a record as removed.
 pub trait Record: Serialize + DeserializeOwned {
     /// See [`Key::kind`].
     const KIND: &'static str;

@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 use jsonc_parser::ast::Value as Node;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::Token;
-use jsonc_parser::{CollectOptions, ParseOptions};
+use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -37,6 +37,7 @@ pub struct Member {
     span: Range<usize>,
     /// The comma that follows it.
     comma: Option<usize>,
+    follows_line_comment: bool,
 }
 
 /// Null for a text with nothing but comments in it.
@@ -51,7 +52,7 @@ pub fn parse(text: &str) -> anyhow::Result<Value> {
 pub fn find(text: &str, path: &[&str]) -> anyhow::Result<Option<Container>> {
     let parsed = jsonc_parser::parse_to_ast(
         text,
-        &CollectOptions { tokens: true, ..CollectOptions::default() },
+        &CollectOptions { tokens: true, comments: CommentCollectionStrategy::AsTokens },
         &SYNTAX,
     )?;
     let Some(mut node) = parsed.value.as_ref() else { return Ok(None) };
@@ -65,9 +66,20 @@ pub fn find(text: &str, path: &[&str]) -> anyhow::Result<Option<Container>> {
     }
     let tokens = parsed.tokens.unwrap_or_default();
     let member = |name: Option<&str>, start: usize, value: &Node| {
-        let next = tokens.get(tokens.partition_point(|it| it.range.start < value.end()));
+        let from = |offset| tokens.partition_point(|it| it.range.start < offset);
+        let next = tokens[from(value.end())..]
+            .iter()
+            .find(|it| !matches!(it.token, Token::CommentLine(_) | Token::CommentBlock(_)));
+        let follows_line_comment =
+            tokens[..from(start)].last().is_some_and(|it| matches!(it.token, Token::CommentLine(_)));
         let comma = next.filter(|it| it.token == Token::Comma).map(|it| it.range.start);
-        Member { name: name.map(str::to_owned), value: value.clone().into(), span: start..value.end(), comma }
+        Member {
+            name: name.map(str::to_owned),
+            value: value.clone().into(),
+            span: start..value.end(),
+            comma,
+            follows_line_comment,
+        }
     };
     let members = match node {
         Node::Object(it) => {
@@ -110,22 +122,14 @@ impl Container {
 
     /// The reverse of [`Container::push`].
     pub fn remove(&self, text: &mut String, position: usize) {
-        let Member { span, comma, .. } = &self.members[position];
+        let Member { span, comma, follows_line_comment, .. } = &self.members[position];
         let comma_before = position.checked_sub(1).and_then(|before| self.members[before].comma);
         comma.iter().for_each(|at| _ = text.remove(*at));
         let start = text[..span.start].trim_end().len();
         // A line comment before the member must keep its line end.
         let is_line_shared = !text[span.end..].trim_start_matches([' ', '\t']).starts_with(['\r', '\n']);
-        let follows_comment = text[..start]
-            .rsplit('\n')
-            .next()
-            .is_some_and(|line| line.contains("//") && !line.ends_with([',', '[', '{']));
         text.replace_range(
-            if is_line_shared && follows_comment && text[start..span.start].contains('\n') {
-                span.start
-            } else {
-                start
-            }..span.end,
+            if is_line_shared && *follows_line_comment { span.start } else { start }..span.end,
             "",
         );
         comma_before.filter(|_| comma.is_none()).iter().for_each(|at| _ = text.remove(*at));

@@ -124,7 +124,7 @@ pub(super) fn glob_flaw(pattern: &str) -> Option<String> {
                 "a glob may have {LONGEST_GLOB} characters and {MOST_ALTERNATIVES} alternatives; split this one"
             )
         }
-        Err(error) => format!("bad glob `{pattern}`: {error}; close it, or escape it with a backslash"),
+        Err(error) => format!("bad glob `{pattern}`: {error}"),
         Ok(()) if pattern.is_empty() => "an empty glob matches nothing; write `**` for every file".to_owned(),
         Ok(()) if pattern.split('/').any(|part| part == "..") => {
             format!("`{pattern}` can never match, because paths have no `..`; write it from `/` or `~/`")

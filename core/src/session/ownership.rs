@@ -31,7 +31,9 @@ pub(crate) enum Owner {
 
 /// When a repository's dirty files were last noted; `None` if git did not answer.
 #[derive(Serialize, Deserialize)]
-struct Baseline(Option<Time>);
+struct Baseline {
+    at: Option<Time>,
+}
 
 /// The files in a repository that are dirty with somebody else's work.
 #[derive(Default, Serialize, Deserialize)]
@@ -98,7 +100,7 @@ impl<'s> Owners<'s> {
         Self {
             snapshot,
             foreign: snapshot.state.get(&id(repository)).unwrap_or_default(),
-            has_baseline: snapshot.state.get::<Baseline>(&id(repository)).is_some_and(|it| it.0.is_some()),
+            has_baseline: snapshot.state.get::<Baseline>(&id(repository)).is_some_and(|it| it.at.is_some()),
             windows: snapshot.state.load::<WindowCount>().0,
         }
     }
@@ -172,7 +174,7 @@ pub(crate) fn has_run_scripts(snapshot: &Snapshot) -> bool {
 pub(crate) fn settle(snapshot: &mut Snapshot, repository: &Path) {
     let Some(status) = snapshot.facts.git_status(repository, repository) else {
         if snapshot.state.get::<Baseline>(&id(repository)).is_none() {
-            snapshot.state.put(&id(repository), &Baseline(None));
+            snapshot.state.put(&id(repository), &Baseline { at: None });
         }
         return;
     };
@@ -189,7 +191,7 @@ pub(crate) fn settle(snapshot: &mut Snapshot, repository: &Path) {
         }
     }
     snapshot.state.put(&id(repository), &foreign);
-    snapshot.state.put(&id(repository), &Baseline(Some(snapshot.now)));
+    snapshot.state.put(&id(repository), &Baseline { at: Some(snapshot.now) });
 }
 
 /// Normally the prompt has done this already.
@@ -201,7 +203,7 @@ pub(crate) fn settle_if_new(snapshot: &mut Snapshot, repository: &Path) {
 
 /// Before we change a file: if somebody else changed it since the baseline, it stays theirs.
 pub(crate) fn note_outside_change(snapshot: &mut Snapshot, repository: &Path, file: &Path) {
-    let since = snapshot.state.get::<Baseline>(&id(repository)).and_then(|it| it.0).unwrap_or(0);
+    let since = snapshot.state.get::<Baseline>(&id(repository)).and_then(|it| it.at).unwrap_or(0);
     let is_newer = snapshot.facts.entry(file).is_some_and(|entry| entry.changed > since);
     if is_newer
         && snapshot.facts.is_file(file)

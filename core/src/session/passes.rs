@@ -53,7 +53,9 @@ impl Lift {
 
 /// A `once` denial that was given, to the call with this id.
 #[derive(Serialize, Deserialize)]
-struct Told(Option<String>);
+struct Told {
+    call: Option<String>,
+}
 
 /// A denial that the user may lift.
 #[derive(Serialize, Deserialize)]
@@ -130,7 +132,7 @@ pub(crate) fn lift(snapshot: &Snapshot, call: &ToolCall, objection: &Objection) 
         _ if state.get(&exact_call(call)).is_some_and(is_passed) => Some(Lift::Passed),
         Mode::Once if state.is_forgetful => Some(Lift::Forgetful),
         Mode::Once => {
-            state.get::<Told>(&objection.key).filter(|told| !is_this_call(&told.0)).map(|_| Lift::Retried)
+            state.get::<Told>(&objection.key).filter(|told| !is_this_call(&told.call)).map(|_| Lift::Retried)
         }
         _ => None,
     }
@@ -151,7 +153,7 @@ pub(crate) fn is_repeat(snapshot: &mut Snapshot, call: &ToolCall) -> bool {
 }
 
 pub(crate) fn mark_told(snapshot: &mut Snapshot, call: &ToolCall, objection: &Objection) {
-    snapshot.state.put(&objection.key, &Told(call.id.clone()));
+    snapshot.state.put(&objection.key, &Told { call: call.id.clone() });
 }
 
 pub(crate) fn spend(snapshot: &mut Snapshot, call: &ToolCall) {

@@ -7,13 +7,19 @@ use super::stream::Stream;
 use super::word::{name_length, unescape};
 use super::{Shell, UNKNOWN, Variable, is_known};
 use crate::effect::{Status, View};
+use crate::text::among;
 
 impl Shell<'_> {
     /// `None` if `name` is not one of ours.
     pub(super) fn builtin(&mut self, name: &str, arguments: &[String], input: &Stream) -> Option<Stream> {
         let operands = || arguments.iter().filter(|it| !it.starts_with('-') || *it == "-");
         match name {
-            "cd" => self.change_directory(operands().next().map(String::as_str)),
+            "cd" => {
+                if arguments.iter().any(|it| it == "-P") {
+                    self.scope.directory = self.target(".").map(|it| it.path);
+                }
+                self.change_directory(operands().next().map(String::as_str));
+            }
             "pushd" => {
                 self.scope.directory_stack.push(self.scope.directory.clone());
                 self.change_directory(Some(operands().next().map_or("\0", String::as_str)));
@@ -61,7 +67,7 @@ impl Shell<'_> {
         self.script(text, input)
     }
 
-    fn change_directory(&mut self, operand: Option<&str>) {
+    pub(super) fn change_directory(&mut self, operand: Option<&str>) {
         let destination = match operand {
             None => self.values_of("HOME").map(|home| home.concat()),
             Some("-") => self.values_of("OLDPWD").map(|previous| previous.concat()),
@@ -76,6 +82,7 @@ impl Shell<'_> {
                 self.failed = true;
                 return;
             }
+            // `cd` removes `..` from the text before it follows any link.
             directory = Some(target.named);
         }
         self.scope.previous_directory = std::mem::replace(&mut self.scope.directory, directory);
@@ -93,7 +100,7 @@ impl Shell<'_> {
             return self.script(script, input);
         }
         let name = Path::new(file).file_name().unwrap_or_default().to_string_lossy();
-        let sets_environment = matches!(&*name, "activate" | "env" | "nvm.sh" | ".envrc" | ".profile")
+        let sets_environment = among(&name, "activate env nvm.sh .envrc .profile os-release lsb-release")
             || [".env", ".bashrc", ".zshrc", "_profile"].iter().any(|it| name.ends_with(it))
             || name.starts_with(".env.");
         if sets_environment { Stream::default() } else { self.doubt(&format!("source {file}")) }

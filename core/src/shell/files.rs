@@ -60,6 +60,10 @@ impl Shell<'_> {
             (Some(selection), "" | "./", _) => {
                 Some(Target { filter: Some(Filter::Unnamed), ..selection.clone() })
             }
+            // A name from a directory's listing, joined to that directory again.
+            (Some(selection), _, "") if self.locate_known(before, true)?.path == selection.path => {
+                Some(selection.clone())
+            }
             (_, "", _) => None,
             // `..` after an unknown part could lead anywhere.
             _ if after.split('/').any(|component| component == "..") => None,

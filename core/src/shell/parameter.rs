@@ -50,6 +50,16 @@ impl Shell<'_> {
         let operator =
             operators.into_iter().find(|it| length > 0 && rest.starts_with(it)).unwrap_or_default();
         let operand = self.operand(&rest[operator.len()..]);
+        // A variable that is given a default is one that the environment usually lacks.
+        if matches!(operator, ":-" | ":=" | "-" | "=")
+            && self.values_of(name).is_none()
+            && !name.starts_with(|c: char| c.is_ascii_digit())
+        {
+            if operator.ends_with('=') {
+                self.set(name, vec![operand.clone()]);
+            }
+            return vec![operand];
+        }
         self.afford(values.iter().map(|value| value.len().min(LONGEST_TRIMMED) * 32).sum());
         values
             .iter()

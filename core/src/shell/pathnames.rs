@@ -31,8 +31,8 @@ impl Shell<'_> {
                 next.extend(names.map(|name| format!("{prefix}{name}{slash}")));
             }
             if name == "**" || next.len() > MOST_MATCHES {
-                let below = components.fold(component.to_owned(), |all, more| all + more).replace("**/", "*");
-                return found.iter().filter_map(|prefix| self.too_many(prefix, &below)).collect();
+                let below = components.fold(component.to_owned(), |all, more| all + more);
+                return found.iter().filter_map(|prefix| self.select_matching(prefix, &below)).collect();
             }
             found = next;
         }
@@ -43,12 +43,16 @@ impl Shell<'_> {
         found
     }
 
-    fn too_many(&mut self, prefix: &str, below: &str) -> Option<String> {
+    /// A placeholder for what a glob matches below a directory, without listing it.
+    pub(super) fn select_matching(&mut self, prefix: &str, below: &str) -> Option<String> {
         let root = self.target(if prefix.is_empty() { "." } else { prefix })?;
-        let pattern = format!("{}/{}", root.path.display(), below.trim_end_matches('/'));
+        let below = below.trim_end_matches('/');
+        let pattern = format!("{}/{}", root.path.display(), below.replace("**/", "*"));
+        let depth = below.split('/').count();
+        let depth = Filter::Depth(if below.contains("**") { 1..=usize::MAX } else { depth..=depth });
         let hidden = Filter::Name(if below.starts_with('.') { String::new() } else { ".*".into() });
         let hidden = Filter::Depth(1..=1).and(hidden).within();
-        Some(self.select(root.narrowed(Filter::Path(pattern).and(hidden.negated()))))
+        Some(self.select(root.narrowed(Filter::Path(pattern).and(depth).and(hidden.negated()))))
     }
 
     fn matching(&mut self, prefix: &str, pattern: &str) -> Vec<String> {

@@ -6,6 +6,9 @@
 pub(super) const DEEPEST: usize = 24;
 const MOST_OPERATORS: usize = 4_000;
 
+/// The weight of an operator that deepens the parser's tree with nothing to close it, such as `!` or `elif`.
+const NESTING_OPERATOR: usize = 32;
+
 /// What is being scanned, by the text that ends it.
 #[derive(Clone, Copy, PartialEq)]
 enum Inside {
@@ -98,13 +101,14 @@ impl<'a> Scanner<'a> {
             b'#' => self.at += memchr::memchr(b'\n', self.rest()).unwrap_or(self.rest().len()),
             b'\n' | b';' | b'&' | b'|' | b')' => {
                 self.at += 1;
-                self.operators += 1;
+                self.operators += if blocks.last() == Some(&&b"[["[..]) { NESTING_OPERATOR } else { 1 };
                 *at_command = true;
                 if byte == b'\n' {
                     self.skip_documents();
                 }
             }
             b'(' => {
+                self.operators += NESTING_OPERATOR;
                 self.parenthesised()?;
                 *at_command = true;
             }
@@ -122,9 +126,10 @@ impl<'a> Scanner<'a> {
                     b"if" | b"for" | b"while" | b"until" | b"select" | b"case" | b"{" if *at_command => {
                         blocks.push(word);
                     }
+                    b"[[" if *at_command => blocks.push(word),
+                    b"]]" if blocks.last() == Some(&&b"[["[..]) => _ = blocks.pop(),
                     b"fi" | b"done" | b"esac" | b"}" if *at_command => _ = blocks.pop(),
-                    // These nest in the parser's tree without anything that closes them.
-                    b"!" | b"time" | b"coproc" | b"elif" | b"function" => self.operators += 16,
+                    b"!" | b"time" | b"coproc" | b"elif" | b"function" => self.operators += NESTING_OPERATOR,
                     b"then" | b"do" | b"else" => {}
                     _ => *at_command = false,
                 }

@@ -127,10 +127,13 @@ fn list(items: Vec<rable::ListItem>) -> Node {
         if !matches!(item.operator, Some(ListOperator::And | ListOperator::Or)) {
             let done =
                 if chain.len() == 1 { chain.remove(0).1 } else { Node::Chain(std::mem::take(&mut chain)) };
-            sequence.push(match item.operator {
-                Some(ListOperator::Background) => Node::Detached(Box::new(Node::Subshell(Box::new(done)))),
-                _ => done,
-            });
+            match (item.operator, done) {
+                (Some(ListOperator::Background), done) => {
+                    sequence.push(Node::Detached(Box::new(Node::Subshell(Box::new(done)))))
+                }
+                (_, Node::Sequence(earlier)) => sequence.extend(earlier),
+                (_, done) => sequence.push(done),
+            }
         }
     }
     if !chain.is_empty() {

@@ -62,7 +62,7 @@ pub(in crate::shell) static PYTHON: Language = Language {
         sysconfig textwrap time tokenize toml tomli tomllib traceback types typing unicodedata uuid warnings yaml \
         zlib zoneinfo",
     mixed_modules: "bz2 codecs configparser contextlib gzip importlib io lzma numpy os pandas pathlib pkgutil \
-        shutil socket subprocess sys tarfile tempfile urllib xml zipfile",
+        shutil socket sqlite3 subprocess sys tarfile tempfile urllib xml zipfile",
     harmless: "and assert elif else except for if in is lambda not or raise return while with yield import \
         abs all any ascii bin bool bytearray bytes callable chr complex dict dir divmod enumerate exit filter float \
         format frozenset hasattr hash help hex id int isinstance issubclass iter len list map max min next object \
@@ -83,17 +83,20 @@ pub(in crate::shell) static PYTHON: Language = Language {
         readlink realpath relpath samefile scandir splitext stat uname urandom walk getsizeof getrecursionlimit \
         getdefaultencoding getfilesystemencoding Path PurePath PurePosixPath absolute as_posix cwd glob home \
         is_absolute is_dir is_file is_relative_to is_symlink iterdir joinpath relative_to resolve rglob with_name \
-        with_stem with_suffix disk_usage get_terminal_size which gettempdir gethostname \
+        with_stem with_suffix disk_usage get_terminal_size which gettempdir mkdtemp TemporaryDirectory gethostname \
         decompress compress extractfile getinfo getmember getmembers getnames infolist is_tarfile is_zipfile \
         namelist printdir testzip ConfigParser read_string sections options has_option has_section getint \
         getboolean find_spec version distributions iter_modules parse_qs parse_qsl quote unquote urlencode urljoin \
         urlparse urlsplit fromstring getroot parse parseString toprettyxml tostring findtext \
         DataFrame Series array arange describe groupby head info isna mean median nunique std tail to_dict \
-        to_string tolist unique value_counts zeros ones",
+        cursor fetchall fetchmany fetchone commit to_string tolist unique value_counts zeros ones",
     forbidden: "eval exec getattr setattr globals locals __import__ __builtins__ __subclasses__ breakpoint \
-        os.open os.chdir os.fdopen yaml.unsafe_load",
+        os.open os.fdopen yaml.unsafe_load",
     actions: "
         opens: open ZipFile GzipFile TarFile
+        enters: os.chdir
+        connects: sqlite3.connect
+        queries: execute executemany executescript
         reads: read_csv read_json
         self-reads: read_text read_bytes
         self-writes: write_text write_bytes
@@ -133,9 +136,10 @@ pub(in crate::shell) static JAVASCRIPT: Language = Language {
         readdirSync readlinkSync realpathSync stat statSync createInterface createHash digest update randomUUID \
         basename dirname extname relative resolve parse inspect gunzipSync platform cpus homedir tmpdir \
         cwd end exit hrtime log memoryUsage on once pipe read resume setEncoding uptime write writeSync",
-    forbidden: "eval Function Reflect process.binding process.chdir process.kill",
+    forbidden: "eval Function Reflect process.binding process.kill",
     actions: "
         opens: openSync
+        enters: chdir
         reads: readFileSync readFile createReadStream
         writes: writeFileSync writeFile createWriteStream truncateSync truncate
         appends: appendFileSync appendFile
@@ -167,9 +171,10 @@ pub(in crate::shell) static PERL: Language = Language {
         Basename Copy Dumper Find Path Spec Util basename canonical ceil cwd decode decode_base64 decode_json dirname \
         encode encode_base64 encode_json find first floor getcwd max md5_hex min name new pretty sha1_hex sha256_hex \
         strftime sum sum0 uniq",
-    forbidden: "eval chdir syscall",
+    forbidden: "eval syscall",
     actions: "
         opens: open
+        enters: chdir
         writes: truncate
         touches: mkdir rmdir make_path mkpath
         touches-second: chmod symlink link
@@ -189,7 +194,7 @@ pub(in crate::shell) static RUBY: Language = Language {
     has_line_loops: true,
     harmless_modules: "Array Base64 Date Digest ENV Float Hash Integer JSON Math Psych SecureRandom Set String Time URI \
         YAML base64 date digest json pp securerandom set time uri yaml",
-    mixed_modules: "CSV Dir File FileUtils IO Pathname csv fileutils pathname",
+    mixed_modules: "CSV Dir File FileUtils IO csv fileutils",
     harmless: "and begin break case def do else elsif end ensure false for if in it next nil not or rescue return self \
         then true unless until when while abort exit format gets p pp print printf puts raise sprintf warn \
         abs all any bytes bytesize capitalize center chars chomp class close compact count dig downcase drop each \
@@ -200,15 +205,16 @@ pub(in crate::shell) static RUBY: Language = Language {
         sort sort_by split squeeze start_with strftime strip sub sum take tally times to_a to_f to_h to_i to_json \
         to_s to_sym to_yaml tr transform_values uniq upcase values with_index zip \
         basename children directory dirname entries executable exist expand_path extname file glob mode mtime parse \
-        pwd readable realpath stat symlink",
-    forbidden: "eval send instance_eval syscall",
+        pwd write delete hexdigest readable realpath stat symlink",
+    forbidden: "eval send instance_eval syscall Pathname",
     actions: "
         opens: File.open File.new CSV.open open
+        enters: chdir cd
         reads: read readlines foreach binread
         writes: File.write IO.write File.binwrite File.truncate
         touches: mkdir mkdir_p touch rmdir
         touches-second: chmod ln_s File.symlink File.link
-        deletes: File.delete File.unlink FileUtils.rm FileUtils.rm_f
+        deletes: File.delete Dir.delete File.unlink FileUtils.rm FileUtils.rm_f
         purges: rm_r rm_rf remove_dir remove_entry
         copies: cp cp_r copy
         moves: mv move File.rename

@@ -3,17 +3,19 @@
 //! It is a read only when every call in it is known to be harmless. Calls that plainly write, delete or run a
 //! command become those effects. Anything else makes the whole of it unknown.
 
+mod actions;
 mod languages;
 mod tokens;
+mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) use self::languages::{AWK, JAVASCRIPT, Language, PERL, PYTHON, RUBY};
 use self::tokens::Token::{Mark, Name, Shell as Backticks, Text, Variable};
 pub(super) use self::tokens::{Token, tokenise};
+use self::values::{call_arguments, split_arguments};
 use super::stream::Stream;
 use super::{Shell, UNKNOWN};
-use crate::effect::{How, View};
 use crate::text::among;
 
 /// Expressions are only followed this far, which keeps the whole pass linear.
@@ -31,6 +33,9 @@ struct Review<'s, 'a, 't> {
     modules: BTreeMap<&'t str, &'t str>,
     output: Stream,
     is_plain: bool,
+    /// With a condition in the code, a loop over files may act on any few of them.
+    has_conditions: bool,
+    opens_database: bool,
 }
 
 impl Shell<'_> {
@@ -53,12 +58,16 @@ impl Shell<'_> {
             own: BTreeSet::new(),
             modules: BTreeMap::new(),
             output: Stream::unknown(),
+            has_conditions: tokens.iter().any(|it| matches!(it, Name("if" | "filter" | "select" | "grep"))),
+            opens_database: false,
             is_plain: preloaded
                 .iter()
                 .all(|module| language.knows(module.split('=').next().unwrap_or(module))),
         };
         (0..tokens.len()).for_each(|at| review.note_definition(at));
+        let directory = review.shell.scope.directory.clone();
         (0..tokens.len()).for_each(|at| review.visit(at));
+        review.shell.scope.directory = directory;
         let Review { output, is_plain, .. } = review;
         if !is_plain {
             self.doubt(&format!("{} code: {code}", language.name));
@@ -74,6 +83,8 @@ impl<'t> Review<'_, '_, 't> {
 
     fn note_definition(&mut self, at: usize) {
         let Name(name) = self.tokens[at] else { return };
+        // A comprehension uses its variable before it names it, so loops are bound in this first pass too.
+        self.bind(at);
         let is_defined = match (self.before(at, 1), &self.tokens[at + 1..]) {
             (Some(Mark('.')), _) => false,
             (Some(Name("def" | "function" | "sub" | "class")), _) => true,
@@ -96,24 +107,35 @@ impl<'t> Review<'_, '_, 't> {
             (Backticks(command), _) => self.run(command),
             (Mark(UNKNOWN), _) => self.is_plain = false,
             (Mark(']'), [Mark('('), ..]) if !self.language.has_line_loops => self.is_plain = false,
-            (Name(name) | Variable(name), [Mark('='), value @ ..])
-                if !matches!(value.first(), Some(Mark('=' | '>' | '~'))) =>
-            {
-                let is_keyword_argument = matches!(self.before(at, 1), Some(Mark('(' | ',' | '.')));
-                if !is_keyword_argument {
-                    let value = self.value(split_arguments(value).first().copied().unwrap_or_default());
-                    self.strings.insert(name, value);
-                }
-            }
+            (Name(_) | Variable(_), _) if self.bind(at) => {}
             (Name("import" | "require" | "use"), _) => self.import(at),
-            (Name(name), [Name("in" | "of"), ..])
-                if matches!(self.before(at, 1), Some(Name("for" | "const" | "let") | Mark(','))) =>
-            {
-                self.strings.remove(name);
-            }
             (Name(name), _) => self.name(name, at),
             _ => {}
         }
+    }
+
+    /// Notes the value of a variable that is assigned or looped over here. False if none is.
+    fn bind(&mut self, at: usize) -> bool {
+        let (Name(name) | Variable(name)) = self.tokens[at] else { return false };
+        let expression = match (self.before(at, 1), &self.tokens[at + 1..]) {
+            (_, [Mark('='), Mark('=' | '>' | '~'), ..]) => return false,
+            (Some(Mark('(' | ',' | '.')), [Mark('='), ..]) => return true,
+            (_, [Mark('='), value @ ..]) => value,
+            (Some(Name("for" | "const" | "let")), [Name("in" | "of"), items @ ..]) => items,
+            (Some(Name("as")), _) => {
+                let statement = self.tokens[..at - 1]
+                    .iter()
+                    .rev()
+                    .take(LONGEST_EXPRESSION)
+                    .position(|it| *it == Name("with"));
+                let Some(length) = statement else { return false };
+                &self.tokens[at - 1 - length..at - 1]
+            }
+            _ => return false,
+        };
+        let value = self.value(split_arguments(expression).first().copied().unwrap_or_default());
+        self.strings.insert(name, value);
+        true
     }
 
     fn import(&mut self, at: usize) {
@@ -213,176 +235,4 @@ impl<'t> Review<'_, '_, 't> {
         });
         &self.tokens[dot - length.count()..dot]
     }
-
-    /// Carries out a known call. False if this use of it is not understood.
-    fn act(&mut self, action: &str, receiver: &[Token], arguments: &[&[Token]]) -> bool {
-        // `Path(p).unlink()` acts on its receiver, `os.unlink(p)` on its argument.
-        let on_receiver = action.starts_with("self-")
-            || (action == "opens" && self.value(receiver) != "\0" && !receiver.is_empty());
-        let mut values: Vec<_> =
-            on_receiver.then_some(receiver).iter().chain(arguments).map(|it| self.value(it)).collect();
-        let action = action.trim_start_matches("self-");
-        if action == "opens" {
-            return self.open(&mut values, arguments);
-        }
-        let (first, second) =
-            (values.first().map_or("\0", String::as_str), values.get(1).map_or("\0", String::as_str));
-        match action {
-            "reads" => self.read(first),
-            "writes" | "appends" => self.write(first, action == "appends"),
-            "touches" => self.shell.change_at(first, How::Touch),
-            "touches-second" => self.shell.change_at(second, How::Touch),
-            "deletes" if self.language.has_line_loops => {
-                values.iter().for_each(|it| self.shell.change_at(it, How::Delete { recursive: false }))
-            }
-            "deletes" | "purges" => {
-                self.shell.change_at(first, How::Delete { recursive: action == "purges" })
-            }
-            // `text.replace(a, b)` is not `path.replace(target)`.
-            "moves" if on_receiver && arguments.len() != 1 => {}
-            "copies" | "moves" => {
-                let program = if action == "copies" { "cp" } else { "mv" };
-                self.shell.program(&[program, "--", first, second].map(str::to_owned), &Stream::default());
-            }
-            "runs" => match arguments {
-                [[Mark('['), list @ .., Mark(']')], ..] => {
-                    self.execute(split_arguments(list).iter().map(|it| self.value(it)).collect())
-                }
-                [_, [Mark('['), list @ .., Mark(']')], ..] => {
-                    self.execute(
-                        [first.to_owned()]
-                            .into_iter()
-                            .chain(split_arguments(list).iter().map(|it| self.value(it)))
-                            .collect(),
-                    );
-                }
-                [_, [Text(_)], ..] => self.execute(values),
-                _ => self.run(first),
-            },
-            _ => return false,
-        }
-        action != "runs" || !arguments.iter().any(|it| it.contains(&Name("cwd")))
-    }
-
-    fn open(&mut self, values: &mut Vec<String>, arguments: &[&[Token]]) -> bool {
-        if std::ptr::eq(self.language, &PERL) {
-            // `open(HANDLE, MODE, PATH)`, or the mode in front of the path.
-            let spec = values.get(1..).unwrap_or_default().concat();
-            let path = spec
-                .trim_start_matches(['<', '>', '+', ' '])
-                .trim_start_matches(":utf8")
-                .trim_start_matches(":raw");
-            let mode = [(">>", "a"), (">", "w"), ("+", "w")].into_iter().find(|it| spec.starts_with(it.0));
-            if spec.contains('|') || spec.starts_with(UNKNOWN) {
-                return false;
-            }
-            *values = vec![path.to_owned(), mode.map_or("r", |it| it.1).to_owned()];
-        }
-        let named = arguments
-            .iter()
-            .find_map(|it| it.strip_prefix(&[Name("mode"), Mark('=')][..]))
-            .map(|it| self.value(it));
-        let is_keyword = arguments.last().is_some_and(|it| matches!(it, [Name(_), Mark('=' | ':'), ..]))
-            && values.get(1).is_some_and(|it| it == "\0");
-        let mode = named.or_else(|| values.get(1).filter(|_| !is_keyword).cloned()).unwrap_or_default();
-        let mode = mode.split(':').next().unwrap_or_default();
-        let path = values.first().map_or("\0", String::as_str);
-        match mode {
-            _ if mode.contains(UNKNOWN) || path.starts_with('|') => return false,
-            _ if mode.contains(['w', 'x', '+', 'a']) => self.write(path, mode.contains('a')),
-            _ => self.read(path),
-        }
-        true
-    }
-
-    fn read(&mut self, path: &str) {
-        self.output.append(self.shell.open(path, &Stream::default()).seen_as(View::Part));
-    }
-
-    fn write(&mut self, path: &str, appends: bool) {
-        let was_read = self
-            .shell
-            .target(path)
-            .is_some_and(|it| self.output.sources.iter().any(|source| source.read.target.path == it.path));
-        match path {
-            "/dev/stdout" => {}
-            _ if was_read && !appends => self.shell.change_at(path, How::InPlace),
-            _ => self.shell.write(path, Stream::unknown(), appends),
-        }
-    }
-
-    fn run(&mut self, command: &str) {
-        self.output.append(self.shell.subshell(|shell| shell.script_from(command, &Stream::default())));
-    }
-
-    fn execute(&mut self, words: Vec<String>) {
-        self.output.append(
-            self.shell.subshell(|shell| shell.deeper(|shell| shell.command(&words, &Stream::default()))),
-        );
-    }
-
-    /// The string that an expression builds from literals, known variables and path joins.
-    fn value(&self, tokens: &[Token]) -> String {
-        let mut value = String::new();
-        let mut rest = tokens;
-        loop {
-            let (piece, after) = match rest {
-                [] => return value,
-                [
-                    Name("sys" | "process"),
-                    Mark('.'),
-                    Name("argv"),
-                    Mark('['),
-                    Token::Number(index),
-                    Mark(']'),
-                    after @ ..,
-                ] => {
-                    let argument =
-                        index.parse::<usize>().ok().and_then(|it| self.arguments.get(it.checked_sub(1)?));
-                    (argument.copied().unwrap_or("\0"), after)
-                }
-                [Name("os" | "path" | "pathlib" | "File"), Mark('.'), after @ ..] => ("", after),
-                [Name("Path" | "join" | "str" | "resolve" | "Pathname"), Mark('('), after @ ..] => {
-                    ("", after)
-                }
-                [Mark('/' | ','), after @ ..] => ("/", after),
-                [Mark('+' | '(' | ')'), after @ ..] => ("", after),
-                [Mark('.'), after @ ..] if std::ptr::eq(self.language, &PERL) => ("", after),
-                [Text(text), after @ ..] => (text.as_str(), after),
-                [Name(name) | Variable(name), after @ ..] => {
-                    (self.strings.get(name).map_or("\0", String::as_str), after)
-                }
-                _ => return UNKNOWN.into(),
-            };
-            value.push_str(crate::text::clip(piece, 4096).as_ref());
-            rest = after;
-        }
-    }
-}
-
-fn call_arguments<'t>(after_name: &'t [Token<'t>]) -> Vec<&'t [Token<'t>]> {
-    split_arguments(after_name.strip_prefix(&[Mark('(')]).unwrap_or(after_name))
-}
-
-/// The comma-separated expressions up to the end of the enclosing brackets or statement.
-fn split_arguments<'t>(tokens: &'t [Token<'t>]) -> Vec<&'t [Token<'t>]> {
-    let mut arguments = Vec::new();
-    let (mut start, mut depth) = (0, 0);
-    let mut end = tokens.len().min(LONGEST_EXPRESSION);
-    for (at, token) in tokens[..end].iter().enumerate() {
-        match token {
-            Mark('(' | '[' | '{') => depth += 1,
-            Mark(')' | ']' | '}') if depth > 0 => depth -= 1,
-            Mark(',') if depth == 0 => arguments.push(&tokens[std::mem::replace(&mut start, at + 1)..at]),
-            Mark(')' | ']' | '}' | ';' | '\n') | Name("or" | "if" | "unless" | "do" | "for")
-                if depth == 0 =>
-            {
-                end = at;
-                break;
-            }
-            _ => {}
-        }
-    }
-    arguments.extend(Some(&tokens[start..end]).filter(|last| !last.is_empty()));
-    arguments
 }

@@ -62,6 +62,11 @@ impl<'a> Tokeniser<'a, '_> {
                 Token::Regex,
                 delimited(after, '/', true)?.1.trim_start_matches(|c: char| c.is_ascii_lowercase()),
             ),
+            '<' if language.name == "Perl" && matches!(self.tokens.last(), Some(Token::Name("unlink"))) => {
+                let (pattern, rest) = bracketed(rest)?;
+                self.tokens.push(Token::Name("glob"));
+                (Token::Text(pattern.to_owned()), rest)
+            }
             ':' if after.starts_with(':') => (Token::Mark('.'), &after[1..]),
             '-' if language.has_line_loops && after.starts_with('>') => (Token::Mark('.'), &after[1..]),
             '%' if language.name == "Ruby"

@@ -10,19 +10,11 @@ pub(super) fn tar(shell: &mut Shell, call: &Invocation, input: &Stream) -> Strea
         return shell.deeper(|shell| shell.program(&with_dashes(call.words, letters), input));
     }
     let directory = call.value("-C --directory").unwrap_or(".");
-    let archive = call.value("-f --file").filter(|file| *file != "-");
+    let archive = call.value("-f --file").unwrap_or("-");
     if call.has("-x --extract --get") && !call.has("-O --to-stdout") {
-        match shell
-            .target(directory)
-            .filter(|it| input.history.as_ref().is_some_and(|from| it.path.starts_with(from)))
-        {
-            Some(_) if call.operands.is_empty() => shell.revert_worktree(&[directory]),
-            Some(_) => shell.revert_worktree(&call.operands),
-            None => shell.change_at(directory, How::Fill),
-        }
-    } else if let Some(archive) =
-        archive.filter(|_| call.has("-c --create -r --append -u --update -A --delete"))
-    {
+        let content = shell.open(archive, input);
+        unpack(shell, &content, directory, &call.operands);
+    } else if archive != "-" && call.has("-c --create -r --append -u --update -A --delete") {
         shell.write(archive, Stream::unknown(), !call.has("-c --create"));
     }
     if call.has("--remove-files") {
@@ -47,7 +39,19 @@ fn with_dashes(words: &[String], letters: &str) -> Vec<String> {
     rewritten
 }
 
-pub(super) fn unzip(shell: &mut Shell, call: &Invocation, _: &Stream) -> Stream {
-    shell.change_at(call.value("-d").unwrap_or("."), How::Fill);
+pub(super) fn unzip(shell: &mut Shell, call: &Invocation, input: &Stream) -> Stream {
+    if let [archive, members @ ..] = &call.operands[..] {
+        let content = shell.open(archive, input);
+        unpack(shell, &content, call.value("-d").unwrap_or("."), members);
+    }
     Stream::unknown()
+}
+
+/// Unpacking `git archive` over the tree that it came from reverts that tree.
+fn unpack(shell: &mut Shell, archive: &Stream, directory: &str, members: &[&str]) {
+    if archive.history.is_none() || shell.target(directory).map(|it| it.path) != archive.history {
+        return shell.change_at(directory, How::Fill);
+    }
+    let whole = [directory];
+    shell.revert_worktree(if members.is_empty() { &whole } else { members });
 }

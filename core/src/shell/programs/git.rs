@@ -28,10 +28,12 @@ pub(super) fn handler(name: &str) -> Option<Handler> {
         "@git-checkout" => checkout,
         "@git-clean" => clean,
         "@git-commit" => commit,
+        "@git-config" => config,
         "@git-diff" => diff,
         "@git-files" => files,
         "@git-history" => history,
         "@git-push" => push,
+        "@git-ref" => reference,
         "@git-reset" => reset,
         "@git-restore" => restore,
         "@git-rm" => remove,
@@ -39,12 +41,13 @@ pub(super) fn handler(name: &str) -> Option<Handler> {
             |shell, _, _| shell.repository().map_or_else(Stream::unknown, |it| Stream::lines(it.to_str()))
         }
         "@git-stash" => stash,
+        "@git-status" => status,
         _ => return None,
     })
 }
 
 impl Shell<'_> {
-    fn repository(&self) -> Option<PathBuf> {
+    pub(super) fn repository(&self) -> Option<PathBuf> {
         self.around.facts.repository_of(&self.target(".")?.path)
     }
 
@@ -243,12 +246,7 @@ fn stash(shell: &mut Shell, call: &Invocation, _: &Stream) -> Stream {
             shell.effects.git.extend(repository.map(|_| GitOperation::Unstash));
         }
         Some(verb @ ("drop" | "clear")) => {
-            let dropped = std::mem::take(&mut shell.git.stashed);
-            if dropped.is_empty() || verb == "clear" {
-                let position = position.filter(|_| verb == "drop");
-                shell.effects.git.extend(repository.map(|it| GitOperation::DropStash(it, position)));
-            }
-            dropped.into_iter().for_each(|target| shell.change(target, How::Revert));
+            drop_stashes(shell, position.filter(|_| verb == "drop"));
         }
         verb => {
             let states: &[GitState] = match () {
@@ -268,6 +266,36 @@ fn stash(shell: &mut Shell, call: &Invocation, _: &Stream) -> Stream {
         }
     }
     shell.keep_books()
+}
+
+/// One by its position, or all. Dropping what this command line stashed is a discard of those files.
+fn drop_stashes(shell: &mut Shell, position: Option<usize>) {
+    let dropped = std::mem::take(&mut shell.git.stashed);
+    if dropped.is_empty() || position.is_none() {
+        let repository = shell.repository().filter(|it| !shell.is_temporary(it));
+        shell.effects.git.extend(repository.map(|it| GitOperation::DropStash(it, position)));
+    }
+    dropped.into_iter().for_each(|target| shell.change(target, How::Revert));
+}
+
+fn reference(shell: &mut Shell, call: &Invocation, _: &Stream) -> Stream {
+    if call.operands.iter().any(|name| name.trim_start_matches("refs/").split('@').next() == Some("stash")) {
+        drop_stashes(shell, None);
+    }
+    shell.keep_books()
+}
+
+fn config(shell: &mut Shell, call: &Invocation, _: &Stream) -> Stream {
+    let writes = call.operands.len() > 1
+        || call.has("--unset --unset-all --remove-section -e --edit")
+        || call.operands == ["edit"];
+    let global = shell.around.places.home.join(".gitconfig");
+    match call.value("-f --file").or(global.to_str().filter(|_| call.has("--global"))) {
+        _ if !writes => {}
+        Some(file) => shell.change_at(file, How::Rework),
+        None => _ = shell.keep_books(),
+    }
+    Stream::unknown()
 }
 
 fn push(shell: &mut Shell, call: &Invocation, _: &Stream) -> Stream {
@@ -292,6 +320,28 @@ fn files(shell: &mut Shell, call: &Invocation, _: &Stream) -> Stream {
         (false, false) => TRACKED,
     };
     list(shell, &call.operands, states)
+}
+
+/// The short format, as one line for the untracked files and one for the rest.
+fn status(shell: &mut Shell, call: &Invocation, _: &Stream) -> Stream {
+    if !call.has("-s --short --porcelain") {
+        return Stream::unknown();
+    }
+    let lines = [("??", &[Untracked][..]), (" M", CHANGED)].map(|(code, states)| {
+        format!("{code} {}", list(shell, or_whole_tree(&call.operands), states).text.trim_end())
+    });
+    Stream::lines(lines)
+}
+
+/// What a filter leaves of that format. One whose words mention `??` is taken to pick the untracked files.
+pub(super) fn filter_status(text: &str, call: &Invocation) -> Option<String> {
+    let is_status = |line: &str| matches!(line.get(..3), Some("?? " | " M ")) && !is_known(line);
+    let picks_untracked = call.words.iter().any(|word| word.replace('\\', "").contains("??"));
+    let kept = text.lines().filter(|line| !picks_untracked || line.starts_with("??") != call.has("-v"));
+    let column = if call.class == "@grep" { 0 } else { 3 };
+    let is_understood = call.class != "@grep" || picks_untracked;
+    (is_understood && !text.is_empty() && text.lines().all(is_status))
+        .then(|| Stream::lines(kept.map(|line| &line[column..])).text)
 }
 
 fn list(shell: &mut Shell, specs: &[&str], states: &'static [GitState]) -> Stream {

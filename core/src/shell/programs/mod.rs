@@ -18,6 +18,7 @@ mod web;
 mod wrappers;
 
 pub(super) use self::sed::delimited;
+pub(super) use self::sql::only_reads;
 use self::table::{Entry, Invocation, SYSTEM, TOOLS};
 use super::inline::{JAVASCRIPT, PERL, PYTHON, RUBY};
 use super::stream::Stream;
@@ -47,6 +48,7 @@ fn handler(name: &str) -> Option<Handler> {
         "@copy" | "@link" | "@move" | "@rsync" => transfer::transfer,
         "@cut" => filters::cut,
         "@dd" => transfer::dd,
+        "@editor" => sed::editor,
         "@find" => find::find,
         "@fd" => find::fd,
         "@grep" => filters::grep,
@@ -119,7 +121,11 @@ impl Shell<'_> {
         }
         let shown = self.apply_roles(call, input);
         if let Some(handler) = handler(call.class) {
-            return handler(self, call, input);
+            let mut output = handler(self, call, input);
+            if among(call.class, "@grep @cut @awk @sed") {
+                output.text = git::filter_status(&input.text, call).unwrap_or(output.text);
+            }
+            return output;
         }
         match call.class {
             "check" if asks_for_fixes(call) => self.change_at(".", How::Fill),
@@ -179,7 +185,10 @@ impl Shell<'_> {
                 _ => {}
             }
         }
-        for (argument, role) in arguments.into_iter().filter(|_| call.class != "dry") {
+        // A dry run leaves its operands alone, but still writes a log that an option names.
+        for (argument, role) in
+            arguments.into_iter().filter(|(_, role)| call.class != "dry" || *role == "appends")
+        {
             let how = match role {
                 "mutates" => How::Repository,
                 "method" if among(&argument.to_uppercase(), "GET HEAD OPTIONS") => continue,
@@ -190,10 +199,12 @@ impl Shell<'_> {
                 _ if argument == "-" => continue,
                 "replaces" | "appends" => {
                     let content = std::mem::replace(&mut output, Stream::unknown());
+                    let is_archive = call.subcommands == ["archive"];
+                    let history = is_archive.then(|| self.repository()).flatten();
                     let sources = if is_handled { self.read_all(call, input) } else { content };
                     self.write(
                         argument,
-                        Stream { history: None, ..sources.seen_as(View::Part).rested() },
+                        Stream { history, ..sources.seen_as(View::Part).rested() },
                         role == "appends",
                     );
                     continue;

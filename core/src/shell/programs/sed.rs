@@ -1,4 +1,4 @@
-//! sed's script language: which lines it prints, and whether it writes files or runs commands.
+//! The script languages of sed, ed and ex: which lines they print, and whether they write files or run commands.
 
 use super::table::Invocation;
 use crate::effect::{How, View};
@@ -51,6 +51,37 @@ pub(super) fn run(shell: &mut Shell, call: &Invocation, input: &Stream) -> Strea
         output.append(all.clone().seen_as(view));
     }
     Stream { text: [UNKNOWN; 2].iter().collect(), ..output }
+}
+
+/// ed and ex change nothing until a script tells them to write.
+pub(super) fn editor(shell: &mut Shell, call: &Invocation, input: &Stream) -> Stream {
+    let (startup, files): (Vec<_>, Vec<_>) =
+        call.with_role("shows").into_iter().partition(|it| it.starts_with('+'));
+    let script = [startup, call.with_role("code"), vec![&shell.text_of(input)]].concat().join("\n");
+    let mut lines = script.split(['\n', '|']);
+    while let Some(line) = lines.next() {
+        let command = skip_address(line.trim_start_matches([':', '%', '.', '+', '-'])).unwrap_or("!");
+        let (name, argument) =
+            command.split_at(command.find(|c: char| !c.is_ascii_lowercase()).unwrap_or(command.len()));
+        match (name, argument.trim_start_matches('!').trim()) {
+            _ if command.starts_with(['!', 'W', UNKNOWN]) || argument.starts_with(" !") => {
+                _ = shell.doubt(&call.text())
+            }
+            ("a" | "i" | "c", "") => _ = lines.find(|line| *line == "."),
+            ("w" | "wq" | "x" | "wa" | "write" | "update", "") => {
+                files.iter().for_each(|it| shell.change_at(it, How::InPlace))
+            }
+            ("w" | "wq" | "x" | "write", other) => shell.write(other, Stream::unknown(), false),
+            (
+                "" | "p" | "n" | "l" | "s" | "d" | "g" | "v" | "m" | "t" | "j" | "q" | "qa" | "set" | "print",
+                _,
+            ) => {}
+            _ => _ = shell.doubt(&call.text()),
+        }
+    }
+    let mut output = Stream::unknown();
+    files.iter().for_each(|file| output.append(shell.open(file, &Stream::default()).seen_as(View::Part)));
+    output
 }
 
 fn views(steps: &[Step], quiet: bool) -> Vec<View> {

@@ -3,7 +3,7 @@
 use super::table::Invocation;
 use crate::effect::How;
 use crate::shell::stream::Stream;
-use crate::shell::{Shell, is_known};
+use crate::shell::{Shell, UNKNOWN, is_known};
 use crate::text::among;
 
 const QUERIES: &str = "select with explain pragma show describe desc values table begin commit";
@@ -37,8 +37,8 @@ pub(super) fn run(shell: &mut Shell, call: &Invocation, input: &Stream) -> Strea
         .map(|it| it.lines().filter(is_sql).collect::<Vec<_>>().join(" "))
         .collect::<Vec<_>>()
         .join(";");
-    let unquoted = sql.split('\'').step_by(2).collect::<Vec<_>>().join(" ").to_lowercase();
-    writes |= unquoted.split(';').any(|statement| !reads(statement));
+    let unquoted = unquoted(&sql);
+    writes |= !only_reads(&sql);
     match database {
         _ if !is_known(&sql)
             || ["attach", "writefile", "vacuum into", "copy "].iter().any(|it| unquoted.contains(it)) =>
@@ -56,6 +56,14 @@ fn is_reading_command(command: &str) -> bool {
     among(command, READING_COMMANDS)
         || command.starts_with("\\d")
         || among(command, "\\l \\x \\q \\timing \\conninfo .output")
+}
+
+fn unquoted(sql: &str) -> String {
+    sql.split('\'').step_by(2).collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+pub(in crate::shell) fn only_reads(sql: &str) -> bool {
+    !sql.trim_start().starts_with(UNKNOWN) && unquoted(sql).split(';').all(reads)
 }
 
 fn reads(statement: &str) -> bool {

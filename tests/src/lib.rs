@@ -1,0 +1,9 @@
+//! What the end-to-end tests stand on: a throwaway home with a real repository, and a player of hook events.
+
+#![allow(clippy::unwrap_used, reason = "a failed step of a test's set-up should stop the test")]
+
+mod session;
+mod stage;
+
+pub use self::session::Session;
+pub use self::stage::{Stage, omg_binary};
