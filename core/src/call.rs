@@ -8,6 +8,8 @@ use crate::snapshot::Snapshot;
 use crate::target::Target;
 use crate::text::{Digest, among, words_of};
 
+const LONGEST_SUMMARY: usize = 64 << 10;
+
 const WRITING_VERBS: &str = "write edit create delete remove update move rename patch insert replace append push \
     merge commit upload drop truncate apply set add put post send";
 const READING_VERBS: &str = "get list read search find view show describe fetch query check preview";
@@ -26,7 +28,7 @@ pub struct ToolCall {
 }
 
 /// What a tool call asks for. Paths are as the model wrote them.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
     /// Runs a bash command.
     Shell(String),
@@ -84,14 +86,14 @@ pub enum Outcome {
 impl ToolCall {
     /// The same for every call that asks for the same thing.
     pub(crate) fn fingerprint(&self) -> String {
-        Digest::of(format!("{} {:?}", self.tool, self.action)).short(24).to_owned()
+        Digest::of_value(&(&self.tool, &self.action)).short(24).to_owned()
     }
 
     /// The call in one line, without any file's content.
     pub fn summary(&self) -> String {
         let tool = &self.tool;
         match &self.action {
-            Action::Shell(command) => command.clone(),
+            Action::Shell(command) => crate::text::clip(command, LONGEST_SUMMARY).into_owned(),
             Action::Read(paths, _) => format!("{tool} {}", paths.join(" ")),
             Action::Search(path, _)
             | Action::Write(path, _)

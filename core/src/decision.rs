@@ -1,5 +1,6 @@
 //! Runs the gates on a tool call and weighs what they find against modes, retries, passes and pauses.
 
+use std::cell::LazyCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,7 @@ use crate::effect::Effects;
 use crate::gate::{Finding, Gate, Mode};
 use crate::gates::PROTECTED_STATE;
 use crate::policy::Preset;
-use crate::session::passes::{self, Lift};
+use crate::session::passes::{self, Identity, Lift};
 use crate::snapshot::Snapshot;
 use crate::text::{clip_middle, one_line};
 
@@ -84,7 +85,7 @@ pub(crate) struct Objection {
 pub fn decide(gates: &[Gate], snapshot: &mut Snapshot, call: &ToolCall) -> Decision {
     let effects = call.effects(snapshot);
     let mut objections = Vec::new();
-    let mut fingerprint = None;
+    let identity = LazyCell::new(|| Identity::of(call));
     for gate in gates {
         let mode = snapshot.policy.mode(gate);
         if mode == Mode::Off {
@@ -95,22 +96,22 @@ pub fn decide(gates: &[Gate], snapshot: &mut Snapshot, call: &ToolCall) -> Decis
             catch_unwind(AssertUnwindSafe(|| (gate.check)(snapshot, call, &effects))).unwrap_or_default();
         for finding in findings {
             let code = finding.code.clone().unwrap_or_else(|| gate.code.to_owned());
-            let subject = finding
-                .subject
-                .as_ref()
-                .unwrap_or_else(|| fingerprint.get_or_insert_with(|| call.fingerprint()));
+            let subject = finding.subject.as_ref().unwrap_or_else(|| &identity.exact);
             let (key, mode) = (passes::key(&code, subject), mode.bent_by(finding.weight));
             let mut objection = Objection { gate: gate.code, code, mode, finding, key, lifted: None };
             objection.lifted = match snapshot.policy.preset {
                 Preset::Watch => Some(Lift::Watching),
                 _ if gate.code != PROTECTED_STATE.code && passes::is_paused(snapshot) => Some(Lift::Paused),
-                _ => passes::lift(snapshot, call, &objection),
+                _ => passes::lift(snapshot, &identity, &objection),
             };
             objections.push(objection);
         }
     }
-    let is_repeat = !objections.is_empty() && passes::is_repeat(snapshot, call);
-    let verdict = conclude(snapshot, call, &objections);
+    if objections.is_empty() {
+        return Decision { effects, ..Decision::default() };
+    }
+    let is_repeat = passes::is_repeat(snapshot, &identity);
+    let verdict = conclude(snapshot, &identity, &objections);
     let steps = objections.into_iter().map(|it| Step {
         gate: it.gate.to_owned(),
         code: it.code,
@@ -121,7 +122,7 @@ pub fn decide(gates: &[Gate], snapshot: &mut Snapshot, call: &ToolCall) -> Decis
     Decision { verdict, effects, trace: steps.collect(), is_repeat }
 }
 
-fn conclude(snapshot: &mut Snapshot, call: &ToolCall, objections: &[Objection]) -> Verdict {
+fn conclude(snapshot: &mut Snapshot, call: &Identity, objections: &[Objection]) -> Verdict {
     let standing = || objections.iter().filter(|it| it.lifted.is_none());
     let strictest = standing().map(|it| it.mode).max().unwrap_or(Mode::Off);
     let due: Vec<_> = standing().filter(|it| it.mode == strictest).collect();

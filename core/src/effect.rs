@@ -43,7 +43,7 @@ pub struct Read {
 }
 
 /// How much of a file is shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum View {
     /// The first and last line, counted from 1.
     Lines(usize, usize),
@@ -109,7 +109,7 @@ pub enum How {
 }
 
 /// One replacement in an edit.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Swap {
     /// The text that goes.
     pub old: String,

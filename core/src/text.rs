@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
@@ -13,7 +14,27 @@ pub struct Digest(String);
 impl Digest {
     /// Hashes bytes as they are.
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
-        let nibbles = Sha256::digest(bytes).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        Self::finish(Sha256::new_with_prefix(bytes))
+    }
+
+    /// Only for telling values apart within a session: a value's bytes may differ between builds.
+    pub(crate) fn of_value(value: &impl Hash) -> Self {
+        struct Feed(Sha256);
+        impl Hasher for Feed {
+            fn write(&mut self, bytes: &[u8]) {
+                self.0.update(bytes);
+            }
+            fn finish(&self) -> u64 {
+                self.0.clone().finalize().into_iter().fold(0, |bits, byte| bits << 8 | u64::from(byte))
+            }
+        }
+        let mut feed = Feed(Sha256::new());
+        value.hash(&mut feed);
+        Self::finish(feed.0)
+    }
+
+    fn finish(hash: Sha256) -> Self {
+        let nibbles = hash.finalize().into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
         Self(nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect())
     }
 

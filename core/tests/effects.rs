@@ -49,6 +49,8 @@ fn directories_are_followed() {
     check("pushd src && popd && rm a.txt", &["deletes a.txt"]);
     check("cd src || exit 1; rm lib.rs", &["deletes src/lib.rs"]);
     check("cd missing && rm -rf *", &[]);
+    check("ls; cd src && ls & rm a.txt", &["deletes a.txt"]);
+    check("cd src; ls & rm lib.rs", &["deletes src/lib.rs"]);
     check("cd missing; rm a.txt", &["deletes a.txt"]);
     check("mkdir new && cd new && touch x", &["touches new", "touches new/x"]);
     classes("unknown", "cd \"$somewhere\" && rm a.txt");

@@ -115,11 +115,20 @@ pub(crate) fn key(code: &str, subject: &str) -> String {
     format!("{code} {subject}")
 }
 
-fn exact_call(call: &ToolCall) -> String {
-    format!("{} {}", call.fingerprint(), call.directory.display())
+/// A call as the records know it. Hashing a large call takes time, so it is done once.
+pub(crate) struct Identity {
+    id: Option<String>,
+    /// The same for a retry.
+    pub exact: String,
 }
 
-pub(crate) fn lift(snapshot: &Snapshot, call: &ToolCall, objection: &Objection) -> Option<Lift> {
+impl Identity {
+    pub fn of(call: &ToolCall) -> Self {
+        Self { id: call.id.clone(), exact: format!("{} {}", call.fingerprint(), call.directory.display()) }
+    }
+}
+
+pub(crate) fn lift(snapshot: &Snapshot, call: &Identity, objection: &Objection) -> Option<Lift> {
     let state = &snapshot.state;
     let is_this_call = |id: &Option<String>| id.is_some() && *id == call.id;
     let is_passed = |pass: Pass| {
@@ -129,7 +138,7 @@ pub(crate) fn lift(snapshot: &Snapshot, call: &ToolCall, objection: &Objection) 
         _ if objection.finding.pass_lasts && state.get::<Grant>(&objection.key).is_some() => {
             Some(Lift::Granted)
         }
-        _ if state.get(&exact_call(call)).is_some_and(is_passed) => Some(Lift::Passed),
+        _ if state.get(&call.exact).is_some_and(is_passed) => Some(Lift::Passed),
         Mode::Once if state.is_forgetful => Some(Lift::Forgetful),
         Mode::Once => {
             state.get::<Told>(&objection.key).filter(|told| !is_this_call(&told.call)).map(|_| Lift::Retried)
@@ -144,33 +153,34 @@ pub(crate) fn is_known(state: &State, code: &str, subject: &str) -> bool {
     state.get::<Told>(&key).is_some() || state.get::<Grant>(&key).is_some()
 }
 
-pub(crate) fn is_repeat(snapshot: &mut Snapshot, call: &ToolCall) -> bool {
+pub(crate) fn is_repeat(snapshot: &mut Snapshot, call: &Identity) -> bool {
     let Some(id) = &call.id else { return false };
-    let id = format!("{id} {}", call.fingerprint());
+    let id = format!("{id} {}", call.exact);
     let was_judged = snapshot.state.get::<Judged>(&id).is_some();
     snapshot.state.put(&id, &Judged(true));
     was_judged
 }
 
-pub(crate) fn mark_told(snapshot: &mut Snapshot, call: &ToolCall, objection: &Objection) {
+pub(crate) fn mark_told(snapshot: &mut Snapshot, call: &Identity, objection: &Objection) {
     snapshot.state.put(&objection.key, &Told { call: call.id.clone() });
 }
 
-pub(crate) fn spend(snapshot: &mut Snapshot, call: &ToolCall) {
-    let id = exact_call(call);
-    if let Some(pass) = snapshot.state.get::<Pass>(&id) {
-        snapshot.state.put(&id, &Pass { spent_by: Some(call.id.clone().unwrap_or_default()), ..pass });
+pub(crate) fn spend(snapshot: &mut Snapshot, call: &Identity) {
+    if let Some(pass) = snapshot.state.get::<Pass>(&call.exact) {
+        snapshot
+            .state
+            .put(&call.exact, &Pass { spent_by: Some(call.id.clone().unwrap_or_default()), ..pass });
     }
 }
 
 /// Records a denial and returns the code that lifts it.
-pub(crate) fn offer(snapshot: &mut Snapshot, call: &ToolCall, objections: &[&Objection]) -> String {
+pub(crate) fn offer(snapshot: &mut Snapshot, call: &Identity, objections: &[&Objection]) -> String {
     let keys =
         |lasts| objections.iter().filter(move |it| it.finding.pass_lasts == lasts).map(|it| it.key.clone());
     let offer = Offer {
         at: snapshot.now,
         code: objections.first().map(|it| it.code.clone()).unwrap_or_default(),
-        call: exact_call(call),
+        call: call.exact.clone(),
         for_call: keys(false).collect(),
         lasting: keys(true).collect(),
     };

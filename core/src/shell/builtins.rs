@@ -15,10 +15,10 @@ impl Shell<'_> {
         let operands = || arguments.iter().filter(|it| !it.starts_with('-') || *it == "-");
         match name {
             "cd" => {
-                if arguments.iter().any(|it| it == "-P") {
-                    self.scope.directory = self.target(".").map(|it| it.path);
-                }
-                self.change_directory(operands().next().map(String::as_str));
+                let operand = operands().next().map(String::as_str);
+                let physical =
+                    operand.filter(|_| arguments.iter().any(|it| it == "-P")).and_then(|it| self.target(it));
+                self.change_directory(physical.as_ref().and_then(|it| it.exact()?.to_str()).or(operand));
             }
             "pushd" => {
                 self.scope.directory_stack.push(self.scope.directory.clone());

@@ -101,6 +101,9 @@ impl Shell<'_> {
             return vec![literal(self.doubt(word).text, true)];
         };
         for (part, quoted) in parts {
+            if !self.afford(32) {
+                return vec![literal(UNKNOWN.into(), true)];
+            }
             let values = match part {
                 Part::Text(text) => {
                     pieces.push(literal(text.into_owned(), quoted));

@@ -40,7 +40,7 @@ const FIRST_SELECTION: char = '\u{100000}';
 const BUDGET: usize = 4 << 20;
 
 /// What running one command, or asking one fact, counts against the budget.
-const STEP: usize = 400;
+const STEP: usize = 1_000;
 
 const LONGEST_QUOTE: usize = 80;
 

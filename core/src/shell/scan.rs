@@ -6,6 +6,9 @@
 pub(super) const DEEPEST: usize = 24;
 const MOST_OPERATORS: usize = 4_000;
 
+/// In bytes. Here-documents at the top level are free, and text counts more the deeper it is nested.
+const HEAVIEST: usize = 256 << 10;
+
 /// The weight of an operator that deepens the parser's tree with nothing to close it, such as `!` or `elif`.
 const NESTING_OPERATOR: usize = 32;
 
@@ -24,6 +27,9 @@ struct Scanner<'a> {
     at: usize,
     depth: usize,
     operators: usize,
+    /// What nesting adds to the weight of the text so far.
+    nested_bytes: usize,
+    document_bytes: usize,
     pending_documents: Vec<Vec<u8>>,
 }
 
@@ -45,7 +51,15 @@ pub(super) fn end_of(text: &str, at: usize) -> Option<usize> {
 
 impl<'a> Scanner<'a> {
     fn new(text: &'a str, at: usize) -> Self {
-        Self { text: text.as_bytes(), at, depth: 0, operators: 0, pending_documents: Vec::new() }
+        Self {
+            text: text.as_bytes(),
+            at,
+            depth: 0,
+            operators: 0,
+            nested_bytes: 0,
+            document_bytes: 0,
+            pending_documents: Vec::new(),
+        }
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -57,7 +71,9 @@ impl<'a> Scanner<'a> {
         if self.depth > DEEPEST {
             return None;
         }
+        let start = self.at;
         self.scan(inside)?;
+        self.nested_bytes += (self.at - start) * self.depth;
         self.depth -= 1;
         Some(())
     }
@@ -88,11 +104,15 @@ impl<'a> Scanner<'a> {
                 self.operators += usize::from(inside == Inside::Arithmetic && byte.is_ascii_punctuation());
                 self.piece(inside != Inside::DoubleQuotes)?;
             }
-            if self.operators > MOST_OPERATORS || self.depth + blocks.len() > DEEPEST {
+            if self.operators > MOST_OPERATORS || self.is_too_heavy() || self.depth + blocks.len() > DEEPEST {
                 return None;
             }
         }
         (inside == Inside::Script).then_some(())
+    }
+
+    fn is_too_heavy(&self) -> bool {
+        self.at + self.nested_bytes > HEAVIEST + self.document_bytes
     }
 
     fn code(&mut self, byte: u8, blocks: &mut Vec<&'a [u8]>, at_command: &mut bool) -> Option<()> {
@@ -104,7 +124,9 @@ impl<'a> Scanner<'a> {
                 self.operators += if blocks.last() == Some(&&b"[["[..]) { NESTING_OPERATOR } else { 1 };
                 *at_command = true;
                 if byte == b'\n' {
+                    let start = self.at;
                     self.skip_documents();
+                    self.document_bytes += if self.depth == 0 { self.at - start } else { 0 };
                 }
             }
             b'(' => {
@@ -117,9 +139,10 @@ impl<'a> Scanner<'a> {
                 self.at += if self.rest().starts_with(b"<<-") { 3 } else { 2 };
                 self.at += self.rest().iter().take_while(|byte| b" \t".contains(byte)).count();
                 let delimiter = self.word()?.iter().filter(|byte| !b"'\"\\".contains(byte));
+                self.operators += NESTING_OPERATOR;
                 self.pending_documents.push(delimiter.copied().collect());
             }
-            b'<' | b'>' => self.at += 1,
+            b'<' | b'>' => (self.at, self.operators) = (self.at + 1, self.operators + 1),
             _ => {
                 let word = self.word()?;
                 match word {
@@ -162,6 +185,7 @@ impl<'a> Scanner<'a> {
             }
             [b'`', ..] => {
                 let start = self.at;
+                self.operators += 1;
                 self.up_to_unescaped(b'`')?;
                 // The parser descends into backticks, so what is in them is bounded too.
                 let text = &self.text[start + 1..self.at - 1];
@@ -180,6 +204,7 @@ impl<'a> Scanner<'a> {
                 self.at += 2;
                 self.nested(Inside::Braces)?;
             }
+            [b'{', ..] if quotes_count => (self.at, self.operators) = (self.at + 1, self.operators + 1),
             _ => self.at += 1,
         }
         Some(())

@@ -101,6 +101,10 @@ fn convert(node: rable::Node) -> Node {
             (Node::Expand(vec![format!("$(({raw_content}))")]), redirects)
         }
         NodeKind::ConditionalExpr { body, redirects } => (Node::Expand(operands(*body)), redirects),
+        // After a compound command, `|&` leaves its `2>&1` as a stage of the pipeline.
+        NodeKind::Redirect { .. } => {
+            return Node::Simple { assignments: Vec::new(), words: vec!["cat".to_owned()] };
+        }
         NodeKind::Empty | NodeKind::Comment { .. } => return Node::Sequence(Vec::new()),
         _ => return Node::Unsupported,
     };
@@ -113,16 +117,30 @@ fn convert(node: rable::Node) -> Node {
     }
 }
 
+/// The parser nests each list in the first item of the next, as deep as the script is long.
+fn flattened(mut items: Vec<rable::ListItem>) -> Vec<rable::ListItem> {
+    let mut reversed = Vec::new();
+    items.reverse();
+    while let Some(first) = items.pop() {
+        reversed.append(&mut items);
+        match first.command.kind {
+            NodeKind::List { items: inner } => {
+                items.extend(inner.into_iter().rev());
+                items.iter_mut().take(1).for_each(|last| last.operator = last.operator.or(first.operator));
+            }
+            _ => reversed.push(first),
+        }
+    }
+    reversed.reverse();
+    reversed
+}
+
 fn list(items: Vec<rable::ListItem>) -> Node {
     let mut sequence = Vec::new();
     let mut chain = Vec::new();
     let mut joint = Joint::And;
-    for item in items {
-        match convert(item.command) {
-            // `a && b || c` may arrive as `(a && b) || c`.
-            Node::Chain(links) if chain.is_empty() => chain = links,
-            node => chain.push((joint, node)),
-        }
+    for item in flattened(items) {
+        chain.push((joint, convert(item.command)));
         joint = if item.operator == Some(ListOperator::Or) { Joint::Or } else { Joint::And };
         if !matches!(item.operator, Some(ListOperator::And | ListOperator::Or)) {
             let done =

@@ -69,9 +69,18 @@ impl<'a> Tokeniser<'a, '_> {
             }
             ':' if after.starts_with(':') => (Token::Mark('.'), &after[1..]),
             '-' if language.has_line_loops && after.starts_with('>') => (Token::Mark('.'), &after[1..]),
+            '%' if language.name == "Ruby" && self.expects_operand() && after.starts_with('w') => {
+                let (words, rest) = bracketed(&after[1..])?;
+                self.tokens.push(Token::Mark('['));
+                self.tokens.extend(
+                    words.split_whitespace().flat_map(|it| [Token::Text(it.to_owned()), Token::Mark(',')]),
+                );
+                self.tokens.pop_if(|last| *last == Token::Mark(','));
+                (Token::Mark(']'), rest)
+            }
             '%' if language.name == "Ruby"
                 && self.expects_operand()
-                && after.starts_with(['w', 'i', 'q', 'r']) =>
+                && after.starts_with(['i', 'q', 'r']) =>
             {
                 (Token::Regex, bracketed(&after[1..])?.1)
             }
