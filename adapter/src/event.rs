@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use omg_core::events::{Prompt, Stop};
-use omg_core::{Caller, ToolCall, ToolResult};
+use omg_core::{Caller, Child, ToolCall, ToolResult};
 
 #[derive(Clone, Debug)]
 pub struct Event {
@@ -28,6 +28,12 @@ pub enum Happening {
     BeforeInnerTool(ToolCall),
     AfterTool(ToolCall, ToolResult),
     Stop(Stop),
+    /// A subagent started or ended.
+    Child(Child),
+    /// The host, and not the user, told the agent this.
+    Notification(String),
+    /// `diagnostics.command` ran: whether it passed and its output, or why it gave no answer.
+    Diagnosed(Result<(bool, String), String>),
     /// An event that we know, and that needs nothing.
     Nothing,
 }

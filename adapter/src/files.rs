@@ -3,7 +3,7 @@
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
 
@@ -71,4 +71,22 @@ pub fn write_durably(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     file.persist(&real).map(drop).map_err(|it| it.error)
+}
+
+/// The file itself, or those with this extension at any depth of the directory, sorted.
+pub fn find(path: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
+    if !path.metadata()?.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut found = Vec::new();
+    for entry in fs::read_dir(path)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir()
+            || entry.path().extension().is_some_and(|it| it.eq_ignore_ascii_case(extension))
+        {
+            found.extend(find(&entry.path(), extension)?);
+        }
+    }
+    found.sort();
+    Ok(found)
 }

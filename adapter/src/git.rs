@@ -71,3 +71,34 @@ pub fn changed_since(repository: &Path, commit: Option<&str>, limit: Duration) -
 fn path_in(repository: &Path, name: &[u8]) -> PathBuf {
     repository.join(OsStr::from_bytes(name.strip_suffix(b"/").unwrap_or(name)))
 }
+
+const USUAL_TIME: Duration = Duration::from_secs(2);
+
+fn words(line: &str) -> Vec<&OsStr> {
+    line.split(' ').map(OsStr::new).collect()
+}
+
+/// One stash or all as patches, each with a file name in the repository to bring it back under.
+pub fn stash_patches(repository: &Path, position: Option<usize>) -> Vec<(PathBuf, Vec<u8>)> {
+    const MOST_STASHES: usize = 50;
+    let commits =
+        String::from_utf8(ask(repository, &words("stash list --format=%H"), USUAL_TIME).unwrap_or_default())
+            .unwrap_or_default();
+    let dropped =
+        commits.lines().enumerate().filter(|(at, _)| position.is_none_or(|it| it == *at)).take(MOST_STASHES);
+    let patch = |(_, commit): (usize, &str)| {
+        let patch = ask(
+            repository,
+            &words(&format!("stash show -p -u --binary --no-ext-diff --no-color {commit}")),
+            USUAL_TIME,
+        )?;
+        Some((repository.join(format!("stash-{}.patch", commit.get(..10)?)), patch))
+    };
+    dropped.map_while(patch).collect()
+}
+
+/// When a file was last committed, in seconds since the Unix epoch.
+pub fn last_commit_time(file: &Path) -> Option<u64> {
+    let arguments = [words("log -1 --format=%ct --"), vec![file.file_name()?]].concat();
+    String::from_utf8(ask(file.parent()?, &arguments, USUAL_TIME)?).ok()?.trim().parse().ok()
+}

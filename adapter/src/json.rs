@@ -72,6 +72,11 @@ impl<'a> Json<'a> {
         self.raw(names).map(elements).unwrap_or_default().into_iter().filter_map(string).collect()
     }
 
+    /// Every field, as an object.
+    pub fn members(&self) -> impl Iterator<Item = (&str, Self)> {
+        self.fields.iter().map(|(key, value)| (key.as_ref(), Self::parse_start(value.get())))
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.fields.iter().map(|(key, _)| key.as_ref())
     }

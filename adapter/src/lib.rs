@@ -3,8 +3,10 @@
 //!
 //! Invariant: no rule is decided here.
 
+mod audit;
 pub mod cli;
 pub mod dirs;
+mod discards;
 mod disk;
 pub mod event;
 mod files;
@@ -19,4 +21,5 @@ pub mod pipeline;
 mod places;
 mod policies;
 mod process;
+mod site;
 mod store;

@@ -6,6 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use omg_core::table::Case;
 use omg_core::{Step, Time};
 use rustix::fs::OFlags;
 use serde::{Deserialize, Serialize};
@@ -45,6 +46,9 @@ pub struct Entry {
     pub effects: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub trace: Vec<Step>,
+    /// The decision as a row for a table.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "without_defaults")]
+    pub case: Option<Case>,
 }
 
 impl Entry {
@@ -54,12 +58,46 @@ impl Entry {
     }
 }
 
+/// A case with only the keys that it sets.
+pub fn sparse(case: &Case) -> serde_json::Value {
+    use serde_json::Value;
+    let mut case = serde_json::to_value(case).unwrap_or_default();
+    let is_unset = |value: &Value| {
+        matches!(value, Value::Null | Value::Bool(false))
+            || *value == 0
+            || [serde_json::json!([]), serde_json::json!({})].contains(value)
+    };
+    for pointer in ["/given", "/call", ""] {
+        case.pointer_mut(pointer)
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .for_each(|it| it.retain(|_, value| !is_unset(value)));
+    }
+    case
+}
+
+fn without_defaults<S: serde::Serializer>(case: &Option<Case>, serializer: S) -> Result<S::Ok, S::Error> {
+    case.as_ref().map(sparse).serialize(serializer)
+}
+
 /// A log that cannot be written must not stop a decision; `omg doctor` finds that out by itself.
 pub fn append(dirs: &Dirs, mut entry: Entry) {
     entry.effects.truncate(MOST_DETAILS);
     entry.trace.truncate(MOST_DETAILS);
+    let command = entry.case.as_mut().and_then(|case| case.call.shell.as_mut());
+    command.into_iter().for_each(|it| *it = mask(&crate::mask::without_documents(it)));
+    let passed = entry.case.iter_mut().flat_map(|case| {
+        case.given
+            .passed
+            .iter_mut()
+            .chain(&mut case.call.new)
+            .chain(&mut case.call.content)
+            .chain(&mut case.call.patch)
+    });
     let causes = entry.trace.iter_mut().map(|step| &mut step.cause);
-    for text in [&mut entry.call, &mut entry.text].into_iter().chain(&mut entry.effects).chain(causes) {
+    for text in
+        [&mut entry.call, &mut entry.text].into_iter().chain(&mut entry.effects).chain(causes).chain(passed)
+    {
         *text = mask(text);
     }
     _ = write(&dirs.state, &entry);

@@ -26,6 +26,15 @@ pub fn of(dirs: &Dirs, workspace: PathBuf, facts: &dyn Facts) -> Places {
     places
 }
 
+/// For a transcript, whose host is not asked. Every host's plans and memory are taken to be open.
+pub fn for_replay(dirs: &Dirs, workspace: PathBuf) -> Places {
+    let mut places = of(dirs, workspace, &crate::disk::Disk::default());
+    places.host_plans = vec![dirs.home.join(".claude/plans")];
+    places.host_memory = [".claude/projects", ".codex/memories"].map(|it| dirs.home.join(it)).into();
+    places.host_loads_directory_rules = true;
+    places
+}
+
 /// For tables, whose home is imaginary.
 pub fn furnish_scenario(places: &mut Places) {
     furnish(places, &Dirs::under(&places.home));

@@ -21,6 +21,8 @@ pub struct Loaded {
     pub settings: Vec<(Origin, Setting)>,
     /// The project's values that do not apply until the user trusts them.
     pub ignored: Vec<String>,
+    /// How many of the rules are the user's; the project's follow.
+    pub users_rules: usize,
 }
 
 /// The loosening values that the user accepted for one repository.
@@ -34,17 +36,22 @@ struct Trust {
 pub fn load(dirs: &Dirs, places: &Places, facts: &dyn Facts) -> Loaded {
     let mut loaded = Loaded::default();
     if let Some(file) = parse(dirs, &dirs.user_policy(), places, &mut loaded.problems) {
-        loaded.settings.extend(loaded.policy.apply(&file, true).into_iter().map(|it| (Origin::User, it)));
+        loaded.settings.extend(loaded.policy.apply(file, true).into_iter().map(|it| (Origin::User, it)));
     }
-    if let Some(file) = parse(dirs, &places.workspace.join(PROJECT_POLICY), places, &mut loaded.problems) {
-        let users = loaded.policy.clone();
-        let settings = loaded.policy.apply(&file, false);
+    loaded.users_rules = loaded.policy.rules.len();
+    if let Some(mut file) = parse(dirs, &places.workspace.join(PROJECT_POLICY), places, &mut loaded.problems)
+    {
+        // A trial tells which values need trust. Rules never do, and there may be many to copy.
+        let rules = (std::mem::take(&mut loaded.policy.rules), std::mem::take(&mut file.rules));
+        let settings = loaded.policy.clone().apply(file.clone(), false);
+        (loaded.policy.rules, file.rules) = rules;
         loaded.ignored = settings.iter().filter(|it| it.needs_trust).map(|it| it.text.clone()).collect();
-        if !loaded.ignored.is_empty() && is_trusted(dirs, &places.workspace, facts, &loaded.ignored) {
-            loaded.policy = users;
-            loaded.policy.apply(&file, true);
+        let is_trusted =
+            !loaded.ignored.is_empty() && is_trusted(dirs, &places.workspace, facts, &loaded.ignored);
+        if is_trusted {
             loaded.ignored.clear();
         }
+        loaded.policy.apply(file, is_trusted);
         loaded.settings.extend(settings.into_iter().map(|it| (Origin::Project, it)));
     }
     if std::env::var("OMG_PRESET").is_ok_and(|preset| preset.eq_ignore_ascii_case("strict")) {

@@ -229,8 +229,9 @@ pub fn prune(dirs: &Dirs) {
     if age(&marker).is_some_and(|age| age < DAY) || files::write_private(&marker, b"").is_err() {
         return;
     }
-    for path in
-        ["sessions", "workspaces", "policies"].into_iter().flat_map(|name| children(&dirs.state.join(name)))
+    for path in ["sessions", "workspaces", "policies", "roots"]
+        .into_iter()
+        .flat_map(|name| children(&dirs.state.join(name)))
     {
         if std::iter::once(path.clone())
             .chain(children(&path))

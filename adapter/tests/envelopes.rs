@@ -1,4 +1,4 @@
-//! Every envelope captured from a real host, as the neutral event that it becomes.
+//! Every envelope captured from a real host, or for Cursor written from its documentation, as the neutral event that it becomes.
 
 use std::fmt::Write;
 use std::fs;
@@ -26,7 +26,8 @@ fn describe(Event { caller, what, .. }: &Event) -> String {
 
 #[test]
 fn captured_envelopes() -> anyhow::Result<()> {
-    let dirs = Dirs::under(Path::new("/home/dev"));
+    let home = tempfile::tempdir()?;
+    let dirs = Dirs::under(home.path());
     for host in HOSTS {
         let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/envelopes").join(host.name());
         let mut files =
@@ -35,7 +36,21 @@ fn captured_envelopes() -> anyhow::Result<()> {
         let mut events = String::new();
         for file in files {
             let (name, text) = (file.file_stem().unwrap_or_default().display(), fs::read_to_string(&file)?);
-            let envelope = Envelope { json: Json::parse(&text)?, event_argument: None, dirs: &dirs };
+            // Copilot's own dialect is told its event on the command line.
+            let events_by_name = [
+                ("pre-tool", "preToolUse"),
+                ("post-tool-failure", "postToolUseFailure"),
+                ("post-tool", "postToolUse"),
+                ("prompt", "userPromptSubmitted"),
+                ("stop", "agentStop"),
+                ("subagent-start", "subagentStart"),
+                ("subagent-stop", "subagentStop"),
+                ("session-start", "sessionStart"),
+                ("", "sessionEnd"),
+            ];
+            let event_argument =
+                events_by_name.iter().find(|it| name.to_string().starts_with(it.0)).map(|it| it.1);
+            let envelope = Envelope { json: Json::parse(&text)?, event_argument, dirs: &dirs };
             // Other hosts run Claude Code's registration, and must be known for themselves there.
             assert_eq!(hosts::speaker(hosts::named("claude")?, &envelope).name(), host.name(), "{name}");
             writeln!(

@@ -7,6 +7,8 @@ use crate::shell::{self, Surroundings};
 use crate::snapshot::Snapshot;
 use crate::target::Target;
 use crate::text::{Digest, among, words_of};
+use crate::work::ledger::Child;
+use crate::work::todos::TodoUpdate;
 
 const LONGEST_SUMMARY: usize = 64 << 10;
 
@@ -52,6 +54,10 @@ pub enum Action {
     MakeDirectory(String),
     /// Starts a subagent, in this role if one is given.
     Spawn(Option<String>),
+    /// Updates the todo list.
+    Todos(TodoUpdate),
+    /// Loads a skill by its name.
+    Skill(String),
     /// Some other tool of the host's own.
     Other,
     /// A tool of an MCP server, known only by its name.
@@ -67,6 +73,8 @@ pub struct ToolResult {
     pub output: String,
     /// What a read showed, where the host says that it was not what was asked for.
     pub view: Option<View>,
+    /// The subagents that it started or reported on.
+    pub children: Vec<Child>,
 }
 
 /// Whether a tool call worked.
@@ -128,6 +136,7 @@ impl ToolCall {
                 draft.effects.searches.push(self.directory.clone());
             }
             Action::Write(path, content) => draft.change(path, How::Replace(content.clone())),
+            Action::Edit(path, _) if path.is_empty() => {}
             Action::Edit(path, swaps) => draft.change(path, How::Edit(swaps.clone())),
             Action::EditLines(path, anchors, added) => {
                 draft.change(path, How::EditLines { anchors: anchors.clone(), added: added.clone() });
@@ -145,7 +154,7 @@ impl ToolCall {
             Action::External => {
                 draft.effects.external_write = Some(self.tool.clone()).filter(|it| plainly_writes(it))
             }
-            Action::Other => {}
+            Action::Todos(_) | Action::Skill(_) | Action::Other => {}
         }
         draft.effects
     }

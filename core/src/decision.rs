@@ -42,7 +42,7 @@ pub enum Verdict {
     Warn {
         /// The first finding's code.
         code: String,
-        /// For the model.
+        /// For the model; empty if it is told after the call.
         reason: String,
     },
     /// The call is refused.
@@ -133,9 +133,12 @@ fn conclude(snapshot: &mut Snapshot, call: &Identity, objections: &[Objection]) 
     let code = first.code.clone();
     match strictest {
         Mode::Off => Verdict::Allow,
-        Mode::Warn => Verdict::Warn { code, reason: reason(&due, "", "") },
+        Mode::Warn => {
+            let now: Vec<_> = due.into_iter().filter(|it| !it.finding.warns_afterwards).collect();
+            Verdict::Warn { code, reason: reason(&now, "", "") }
+        }
         Mode::Once => {
-            due.iter().for_each(|objection| passes::mark_told(snapshot, call, objection));
+            due.iter().for_each(|objection| passes::mark_told(snapshot, call.id.as_deref(), &objection.key));
             Verdict::Deny {
                 code,
                 reason: reason(&due, " If it is intended, a retry will pass.", ""),

@@ -85,8 +85,8 @@ pub enum How {
         /// The new lines.
         added: String,
     },
-    /// Edits it by a script that the model wrote, as `sed -i` does.
-    InPlace,
+    /// Edits it by a script that the model wrote, as `sed -i` does, adding this text if it is known.
+    InPlace(Option<String>),
     /// Rewrites it from its own content, as a formatter does.
     Rework,
     /// Replaces all of it, by this text if it is known.
@@ -164,7 +164,10 @@ impl Change {
     /// The text that this change adds, as far as it is known.
     pub fn added(&self) -> Vec<&str> {
         match &self.how {
-            How::Append(Some(text)) | How::Replace(Some(text)) | How::EditLines { added: text, .. } => {
+            How::Append(Some(text))
+            | How::InPlace(Some(text))
+            | How::Replace(Some(text))
+            | How::EditLines { added: text, .. } => {
                 vec![text]
             }
             How::Edit(swaps) => swaps.iter().map(|swap| swap.new.as_str()).collect(),
@@ -188,7 +191,7 @@ impl Change {
         let verb = match self.how {
             How::Touch => "touches",
             How::Append(_) => "appends to",
-            How::Edit(_) | How::EditLines { .. } | How::InPlace => "edits",
+            How::Edit(_) | How::EditLines { .. } | How::InPlace(_) => "edits",
             How::Rework => "reworks",
             How::Replace(_) => "writes",
             How::Delete { .. } => "deletes",

@@ -22,7 +22,9 @@ pub struct Gate {
 }
 
 /// What becomes of a gate's objections. Ordered from most to least permissive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// The gate is not run.
@@ -52,6 +54,8 @@ pub struct Finding {
     pub subject: Option<String>,
     /// The user's pass lifts it for this subject for the rest of the session, not for one call.
     pub pass_lasts: bool,
+    /// As a warning it is told after the call, when there is more to say.
+    pub warns_afterwards: bool,
 }
 
 /// How a finding bends its gate's mode.

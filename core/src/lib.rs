@@ -7,18 +7,21 @@
 #![warn(missing_docs)]
 
 mod anchor;
+pub mod bundle;
 mod call;
 mod decision;
 mod effect;
 pub mod events;
 mod facts;
 mod files;
+mod front_matter;
 mod gate;
 pub mod gates;
 mod losses;
 mod patch;
 mod places;
 pub mod policy;
+mod prose;
 mod secrets;
 mod session;
 mod shell;
@@ -28,13 +31,16 @@ pub mod table;
 mod target;
 pub mod text;
 mod toml_file;
+mod work;
 
 pub use self::anchor::anchor;
 pub use self::call::{Action, Outcome, ToolCall, ToolResult};
 pub use self::decision::{Decision, Step, Verdict, decide};
 pub use self::effect::{Change, Command, Effects, GitOperation, How, Read, Status, Swap, View};
 pub use self::facts::{Entry, Facts, GitState, GitStatus, Kind, LARGEST_FILE, SECOND, Time};
+pub use self::front_matter::Document;
 pub use self::gate::{Finding, Gate, Mode, Weight};
+pub use self::losses::doomed_files;
 pub use self::places::{Places, Wiring};
 pub use self::policy::Policy;
 pub use self::session::passes::{Lift, PAUSE_MINUTES, grant_pass, pause, paused_until};
@@ -43,3 +49,5 @@ pub use self::state::{Key, Memory, Patch, Record, Scope, State};
 pub use self::table::{Scenario, World};
 pub use self::target::Target;
 pub use self::toml_file::Problem;
+pub use self::work::ledger::{Child, ChildState};
+pub use self::work::todos::{Todo, TodoUpdate};

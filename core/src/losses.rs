@@ -176,3 +176,8 @@ pub(crate) fn files_below(snapshot: &Snapshot, root: &Path) -> Vec<PathBuf> {
     }
     found
 }
+
+/// The files whose uncommitted content a call would destroy, for the caller to copy first.
+pub fn doomed_files(snapshot: &Snapshot, effects: &Effects) -> Vec<PathBuf> {
+    losses(snapshot, effects).files.into_keys().collect()
+}

@@ -25,6 +25,14 @@ pub struct Places {
     pub host_plans: Vec<PathBuf>,
     /// The host's memory files and directories.
     pub host_memory: Vec<PathBuf>,
+    /// Directories of skills, in the order in which they win a name.
+    pub skills: Vec<PathBuf>,
+    /// Directories of the host's agent definitions.
+    pub agents: Vec<PathBuf>,
+    /// The host has our rules from a file of its own.
+    pub host_loads_rules: bool,
+    /// The host itself gives the model the `AGENTS.md` of each directory that it reads in.
+    pub host_loads_directory_rules: bool,
 }
 
 /// What a host's settings file does for the gates.
@@ -52,6 +60,13 @@ impl Places {
     /// Whether deleting `path` would take the workspace or the home with it.
     pub(crate) fn is_vital(&self, path: &Path) -> bool {
         self.workspace.starts_with(path) || self.home.starts_with(path)
+    }
+
+    pub(crate) fn has_agent(&self, facts: &dyn crate::Facts, name: &str) -> bool {
+        self.agents
+            .iter()
+            .flat_map(|directory| facts.list(directory))
+            .any(|file| file.split('.').next() == Some(name))
     }
 
     /// `.omg/NAME` in the workspace.

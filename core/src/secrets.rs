@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::files::{extension, is_program_source, name};
+use crate::policy::last_match;
 use crate::snapshot::Snapshot;
 use crate::text::among;
 
@@ -54,7 +55,7 @@ pub(crate) fn is_secret(snapshot: &Snapshot, path: &Path) -> bool {
 
 /// For a link, whose name may say more than its target's does.
 pub(crate) fn is_secret_by(snapshot: &Snapshot, name: &Path, real: &Path) -> bool {
-    let secrecy = match snapshot.policy.declares_secret(snapshot.places, name) {
+    let secrecy = match last_match(&snapshot.policy.secrets, snapshot.places, name) {
         Some(true) => Secrecy::Sure,
         Some(false) => Secrecy::None,
         None => secrecy(name),

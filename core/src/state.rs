@@ -108,11 +108,20 @@ impl<'a> State<'a> {
         &mut self,
         change: impl FnOnce(&mut R) -> T,
     ) -> T {
-        let before = self.load::<R>();
+        self.update_at("", change)
+    }
+
+    /// Changes a record that starts as its default, and stores nothing if it stays as it was.
+    pub fn update_at<R: Record + Default + PartialEq + Clone, T>(
+        &mut self,
+        id: &str,
+        change: impl FnOnce(&mut R) -> T,
+    ) -> T {
+        let before = self.get::<R>(id).unwrap_or_default();
         let mut after = before.clone();
         let result = change(&mut after);
         if after != before {
-            self.put("", &after);
+            self.put(id, &after);
         }
         result
     }

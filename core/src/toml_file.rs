@@ -107,3 +107,12 @@ pub(crate) fn one_or_many<'de, D: Deserializer<'de>, T: From<String>>(
     }
     Ok(deserializer.deserialize_any(Strings)?.into_iter().map(T::from).collect())
 }
+
+/// How the schema describes what [`one_or_many`] accepts.
+#[derive(schemars::JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "only its schema is used")]
+pub(crate) enum OneOrMany {
+    One(String),
+    Many(Vec<String>),
+}

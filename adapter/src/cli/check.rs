@@ -6,7 +6,8 @@ use omg_core::{Action, Caller, Mode, State, Step, ToolCall, Verdict};
 use serde_json::json;
 
 use super::Report;
-use crate::pipeline::{GATES, Site};
+use crate::pipeline::GATES;
+use crate::site::Site;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -12,8 +12,8 @@ use serde_json::json;
 use super::{Report, local_time, setup};
 use crate::hosts::{HOSTS, Host, Registration};
 use crate::log::{self, FAULT};
-use crate::pipeline::Site;
 use crate::policies::PROJECT_POLICY;
+use crate::site::Site;
 use crate::{disk, files, install, process};
 
 const PROBE_TIME: Duration = Duration::from_secs(10);
@@ -101,18 +101,19 @@ fn examine(site: &Site, host: &dyn Host) -> Vec<Check> {
         }));
     }
     let troubles = host.troubles(dirs, workspace, &registration.file).into_iter();
-    checks.extend(troubles.map(|it| check(Level::Broken, format!("{}. {}", it.cause, it.remedy))));
+    checks.extend(troubles.map(|it| check(if it.is_certain { Level::Broken } else { Level::Warn }, it.text)));
     checks.push(match log::last_event(dirs, host.name()) {
         Some(time) => check(Level::Ok, format!("last event at {}", local_time(time))),
         None => check(Level::Note, "no event has come from it yet"),
     });
-    checks.extend(host.gaps().iter().map(|gap| check(Level::Note, *gap)));
+    checks.extend(host.gaps().iter().map(|(_, gap)| check(Level::Note, *gap)));
     checks
 }
 
-fn registered(host: &dyn Host, Registration { file, events }: &Registration, site: &Site) -> Vec<Check> {
+fn registered(host: &dyn Host, Registration { file, events, .. }: &Registration, site: &Site) -> Vec<Check> {
     let reinstall = format!("Run `omg install {}`.", host.name());
-    let settings = install::parse_settings(file, &files::read_text(file).ok().flatten().unwrap_or_default());
+    let text = files::read_text(file).ok().flatten().unwrap_or_default();
+    let (settings, plugged) = (install::parse_settings(file, &text), install::plugin_command(&text));
     let command = |event: &str| {
         let entries = settings["hooks"][event].as_array()?.iter();
         let unfiltered =
@@ -122,6 +123,10 @@ fn registered(host: &dyn Host, Registration { file, events }: &Registration, sit
     let missing: Vec<_> =
         events.iter().map(|(event, _)| *event).filter(|event| command(event).is_none()).collect();
     let mut checks = vec![match missing[..] {
+        // The host skips a plugin that does not parse, and says nothing.
+        [] if plugged.as_ref().is_some_and(|command| host.plugin(command).as_ref() != Some(&text)) => {
+            check(Level::Broken, format!("{} is damaged or out of date. {reinstall}", file.display()))
+        }
         [] => check(Level::Ok, format!("registered in {}", file.display())),
         _ => check(
             Level::Broken,
@@ -130,7 +135,7 @@ fn registered(host: &dyn Host, Registration { file, events }: &Registration, sit
     }];
     let before_tool =
         events.iter().find(|(event, _)| matches!(event.to_lowercase().as_str(), "pretooluse" | "beforetool"));
-    if let Some(command) = before_tool.and_then(|(event, _)| command(event)) {
+    if let Some(command) = before_tool.and_then(|(event, _)| command(event)).or(plugged.as_deref()) {
         checks.push(match probe(host, command, &site.dirs.home) {
             Ok(true) => check(Level::Ok, "the registered command denies a probe"),
             Ok(false) => check(Level::Broken, format!("`{command}` did not deny a probe. {reinstall}")),

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{Report, check, local_time};
 use crate::dirs::Dirs;
 use crate::log::{self, Entry};
+use crate::site::Site;
 
 #[derive(clap::Args)]
 pub struct LogArguments {
@@ -22,6 +23,9 @@ pub struct LogArguments {
 pub struct WhyArguments {
     /// A pass code, or a gate's or a rule's code; the default is the last denial
     code: Option<String>,
+    /// Print it as a case for a table in .omg/tests/
+    #[arg(long)]
+    case: bool,
 }
 
 pub fn log(dirs: &Dirs, arguments: &LogArguments) -> Report {
@@ -64,6 +68,9 @@ pub fn why(dirs: &Dirs, arguments: &WhyArguments) -> anyhow::Result<Report> {
         .into_iter()
         .rfind(is_wanted)
         .with_context(|| format!("the log has no {what}; `omg log` shows what it has"))?;
+    if arguments.case {
+        return as_case(dirs, entry);
+    }
     let mut report = Report { json: serde_json::to_value(&entry)?, ..Report::default() };
     report.say(format!("{} {} at {}", entry.kind, entry.code, local_time(entry.time * SECOND)));
     report.say(format!("Host: {}, session {}, in {}", entry.host, entry.session, entry.workspace));
@@ -79,5 +86,22 @@ pub fn why(dirs: &Dirs, arguments: &WhyArguments) -> anyhow::Result<Report> {
             .pass
             .map(|pass| format!("To lift it, run `omg pass {pass}` or type `omg:pass {pass}` as a prompt.")),
     );
+    Ok(report)
+}
+
+fn as_case(dirs: &Dirs, entry: Entry) -> anyhow::Result<Report> {
+    let mut case = entry.case.with_context(|| {
+        format!("this {} is not a tool call's denial or warning, so it has no case", entry.kind)
+    })?;
+    case.name = one_line(&clip(&entry.call, 70));
+    let mut report = Report { json: log::sparse(&case), ..Report::default() };
+    let played = crate::pipeline::bench(&Site::at(dirs, entry.workspace.as_ref()).loaded.policy).play(&case);
+    if !played.passed {
+        report.say(format!("# As it stands this gives `{}`: the policy has changed, or `given` needs more than the log keeps.", played.actual));
+    }
+    report.say("[[case]]");
+    for (key, value) in toml::Table::try_from(&report.json)? {
+        report.say(format!("{key} = {value}"));
+    }
     Ok(report)
 }

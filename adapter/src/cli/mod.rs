@@ -1,21 +1,26 @@
 //! The `omg` command line.
 
+mod audit;
 mod check;
 mod doctor;
 mod history;
+mod init;
 mod overrides;
+mod restore;
 mod setup;
+mod status;
+mod test;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use omg_core::{SECOND, Time};
 use serde_json::Value;
 
 use crate::dirs::Dirs;
-use crate::pipeline::Site;
+use crate::site::Site;
 
 /// One policy for every coding agent: no blind overwrites, no writes while planning, no lost work.
 #[derive(Parser)]
@@ -42,6 +47,16 @@ enum Command {
     Log(history::LogArguments),
     /// Explain one decision in full
     Why(history::WhyArguments),
+    /// Show the policy in force, and what this workspace's sessions are in the middle of
+    Status,
+    /// Write a starter policy and its tables for this project
+    Init,
+    /// Run the project's tables, and its rules' examples, against its policy
+    Test(test::Arguments),
+    /// Replay Claude Code and Codex transcripts, and report what would have been denied
+    Audit(audit::Arguments),
+    /// List what discards removed, or bring files back
+    Restore(restore::Arguments),
     /// Lift one denial
     Pass {
         /// The code that the denial gave
@@ -56,6 +71,12 @@ enum Command {
     Resume,
     /// Accept the values in this project's policy that loosen the gates
     Trust,
+    /// Print the JSON Schema of the policy file
+    Schema,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Man,
     /// Judge one event from a host, given on standard input
     Hook {
         /// The host that registered the hook
@@ -106,6 +127,21 @@ fn execute(command: Command) -> anyhow::Result<Report> {
         Command::Check(arguments) => Ok(check::run(&site(), &here, arguments)),
         Command::Log(arguments) => Ok(history::log(&dirs, &arguments)),
         Command::Why(arguments) => history::why(&dirs, &arguments),
+        Command::Status => Ok(status::run(&site())),
+        Command::Init => init::run(&site()),
+        Command::Test(arguments) => test::run(&site(), &arguments),
+        Command::Audit(arguments) => audit::run(&site(), &arguments),
+        Command::Restore(arguments) => restore::run(&site(), &here, &arguments),
+        Command::Schema => {
+            let json = omg_core::policy::schema();
+            Ok(Report { lines: vec![format!("{json:#}")], json, failed: false })
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "omg", &mut script);
+            Ok(Report::of(String::from_utf8(script)?))
+        }
+        Command::Man => Ok(Report::of(manual()?)),
         Command::Pass { code } => overrides::pass(&dirs, &code),
         Command::Pause { minutes } => overrides::pause(&site(), minutes),
         Command::Resume => overrides::resume(&site()),
@@ -115,6 +151,32 @@ fn execute(command: Command) -> anyhow::Result<Report> {
             Ok(Report::default())
         }
     }
+}
+
+/// One page, with each subcommand's options as a section of it.
+fn manual() -> anyhow::Result<String> {
+    let mut cli = Cli::command().disable_help_subcommand(true);
+    cli.build();
+    let mut page = Vec::new();
+    let whole = clap_mangen::Man::new(cli.clone());
+    whole.render_title(&mut page)?;
+    whole.render_name_section(&mut page)?;
+    whole.render_synopsis_section(&mut page)?;
+    writeln!(page, ".SH COMMANDS")?;
+    for command in cli.get_subcommands() {
+        let (part, mut text) = (clap_mangen::Man::new(command.clone()), Vec::new());
+        part.render_synopsis_section(&mut text)?;
+        part.render_description_section(&mut text)?;
+        part.render_options_section(&mut text)?;
+        writeln!(page, ".SS {}", command.get_name())?;
+        for line in String::from_utf8(text)?
+            .lines()
+            .filter(|line| !line.starts_with(".ie ") && !line.starts_with(".el "))
+        {
+            writeln!(page, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
+        }
+    }
+    Ok(String::from_utf8(page)?)
 }
 
 fn print(report: &Report, as_json: bool) -> anyhow::Result<()> {

@@ -11,8 +11,8 @@ use super::{Report, printable};
 use crate::dirs::Dirs;
 use crate::disk;
 use crate::log::{self, Entry};
-use crate::pipeline::Site;
 use crate::policies::{self, PROJECT_POLICY};
+use crate::site::Site;
 
 /// Asks on the controlling terminal, which a script that an agent runs does not have.
 fn confirm(question: &str) -> anyhow::Result<()> {

@@ -9,11 +9,11 @@ use super::Report;
 use crate::dirs::{Dirs, workspace_of};
 use crate::disk::Disk;
 use crate::hosts::{self, HOSTS, Host};
-use crate::install::Installer;
+use crate::install::{Installer, Outcome};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// grok, claude or codex
+    /// grok, claude, codex, gemini, copilot, opencode or cursor
     hosts: Vec<String>,
     /// In this project's settings instead of yours
     #[arg(long)]
@@ -57,7 +57,7 @@ fn change(
     for host in if named.is_empty() { default } else { named } {
         // One host's broken settings must not keep the others unprotected.
         match if installs { installer.install(host) } else { installer.uninstall(host) } {
-            Ok(changed) => {
+            Ok(Outcome { changed, kept }) => {
                 let next_step = host.after_install().filter(|_| installs);
                 if installs || !changed.is_empty() || !arguments.hosts.is_empty() {
                     report.say(format!(
@@ -66,8 +66,13 @@ fn change(
                         outcome(&changed, installs, arguments.dry_run)
                     ));
                 }
+                report
+                    .lines
+                    .extend(kept.iter().map(|file| format!("  Left your own {} as it is.", file.display())));
                 report.lines.extend(next_step.map(|step| format!("  {step}")));
-                results.push(json!({"host": host.name(), "changed": changed, "next_step": next_step}));
+                results.push(
+                    json!({"host": host.name(), "changed": changed, "kept": kept, "next_step": next_step}),
+                );
             }
             Err(error) => errors.push(format!("{}: {error:#}", host.title())),
         }

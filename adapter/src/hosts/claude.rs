@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use omg_core::{Action, Outcome, Record, State, ToolCall, ToolResult, View};
+use omg_core::{Action, ChildState, Outcome, Places, Record, State, Todo, TodoUpdate, ToolCall, ToolResult};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Envelope, Host, Registration, Trouble, common};
+use super::{Envelope, Gap, Host, Registration, Trouble, common, surface};
 use crate::dirs::Dirs;
 use crate::event::{Answer, Event, Happening};
 use crate::json::Json;
@@ -38,19 +38,17 @@ impl Channel for Claude {
         "claude"
     }
 
-    fn carries_context(&self, what: &Happening) -> bool {
-        !matches!(what, Happening::Stop(_) | Happening::Nothing)
+    fn furnish(&self, places: &mut Places, dirs: &Dirs) {
+        common::furnish(places, ".claude", self.directory(dirs), "");
     }
 
     fn extra_directories(&self, dirs: &Dirs, workspace: &Path) -> Vec<PathBuf> {
-        let listed = |file: &PathBuf| {
-            common::paths_in(
-                common::settings(file).pointer("/permissions/additionalDirectories"),
-                &dirs.home,
-                workspace,
-            )
-        };
-        self.settings(dirs, workspace).iter().flat_map(listed).collect()
+        common::listed_paths(
+            &self.settings(dirs, workspace),
+            "/permissions/additionalDirectories",
+            &dirs.home,
+            workspace,
+        )
     }
 }
 
@@ -78,7 +76,7 @@ impl Host for Claude {
             "PreToolUse" => Happening::BeforeTool(call(json)),
             "PostToolUse" => {
                 let call = call(json);
-                let result = result(&call.action, json);
+                let result = result(&call, json);
                 Happening::AfterTool(call, result)
             }
             "PostToolUseFailure" => {
@@ -89,9 +87,9 @@ impl Host for Claude {
                 )
             }
             "Stop" => common::stop(json, "last_assistant_message", "background_tasks"),
-            "SubagentStart"
-            | "SubagentStop"
-            | "SessionEnd"
+            "SubagentStart" => common::child(json, "agent_id", "agent_type", ChildState::Running),
+            "SubagentStop" => common::child(json, "agent_id", "agent_type", ChildState::Finished),
+            "SessionEnd"
             | "PreCompact"
             | "PostCompact"
             | "PermissionRequest"
@@ -135,7 +133,7 @@ impl Host for Claude {
     }
 
     fn reply(&self, envelope: &Envelope, answer: &Answer) -> Option<Value> {
-        let mut reply = common::reply(envelope, answer)?;
+        let mut reply = common::reply(envelope, answer).or(answer.notice.as_ref().map(|_| json!({})))?;
         if let Some(notice) = &answer.notice {
             reply["systemMessage"] = format!("omg: {notice}").into();
         }
@@ -143,8 +141,19 @@ impl Host for Claude {
     }
 
     fn registration(&self, dirs: &Dirs, project: Option<&Path>) -> Registration {
-        let directory = project.map_or_else(|| self.directory(dirs), |root| root.join(".claude"));
-        Registration { file: directory.join("settings.json"), events: EVENTS }
+        let directory = self.directory_for(dirs, project);
+        Registration::new(directory.join("settings.json"), EVENTS)
+    }
+
+    fn surface(&self, dirs: &Dirs, project: Option<&Path>) -> surface::Files {
+        let directory = self.directory_for(dirs, project);
+        let commands = surface::commands(|it| {
+            (
+                directory.join(format!("commands/omg/{}.md", it.name)),
+                it.markdown(json!({"disable-model-invocation": true})),
+            )
+        });
+        [surface::plain_agents(&directory), surface::skills(&directory), commands].concat()
     }
 
     fn settings(&self, dirs: &Dirs, workspace: &Path) -> Vec<PathBuf> {
@@ -159,50 +168,75 @@ impl Host for Claude {
         common::probe(workspace, "Bash", command)
     }
 
-    fn troubles(&self, _: &Dirs, _: &Path, file: &Path) -> Vec<Trouble> {
+    fn troubles(&self, dirs: &Dirs, workspace: &Path, file: &Path) -> Vec<Trouble> {
         let text = crate::files::read_text(file).ok().flatten().unwrap_or_default();
-        let error = serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).err();
-        let trouble = error.map(|error| Trouble {
-            cause: format!(
-                "{} is not strict JSON ({error}), and Claude Code ignores such a file",
-                file.display()
-            ),
-            remedy: "Remove comments and trailing commas from it.".to_owned(),
+        let is_strict = serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).is_ok();
+        let invalid = format!(
+            "{} is not strict JSON, and Claude Code ignores such a file. Remove comments and trailing commas.",
+            file.display()
+        );
+        let managed = common::settings(Path::new("/etc/claude-code/managed-settings.json"));
+        let is_allowed = managed["allowManagedHooksOnly"] != true && managed["disableAllHooks"] != true;
+        let projects = &common::settings(&dirs.home.join(".claude.json"))["projects"];
+        let is_trusted = workspace
+            .ancestors()
+            .any(|it| projects[it.to_string_lossy().as_ref()]["hasTrustDialogAccepted"] == true);
+        let untrusted = (projects.is_object() && !is_trusted).then(|| Trouble {
+            text: "Interactive sessions run no hook here until the folder's trust dialog is accepted."
+                .to_owned(),
+            is_certain: false,
         });
-        trouble.into_iter().collect()
+        let troubles = [
+            Trouble::unless(is_strict, invalid),
+            Trouble::unless(is_allowed, "Managed settings forbid your hooks. Ask your administrator."),
+        ];
+        troubles.into_iter().flatten().chain(untrusted).collect()
     }
 
-    fn gaps(&self) -> &'static [&'static str] {
+    fn gaps(&self) -> &'static [Gap] {
         &[
-            "No hook runs under --bare, or before a folder's trust dialog is accepted.",
-            "Directories given by --add-dir are not visible to hooks, so the first write to each is denied once.",
+            (None, "No hook runs under --bare, or before a folder's trust dialog is accepted."),
+            (
+                None,
+                "Directories given by --add-dir are not visible to hooks, so the first write to each is denied once.",
+            ),
         ]
     }
 }
 
 fn call(json: &Json) -> ToolCall {
-    let (tool, input) = (json.text("tool_name").unwrap_or_default(), json.object("tool_input"));
+    let tool = json.text("tool_name").unwrap_or_default();
+    let response = if tool == "TaskCreate" { json.object("tool_response") } else { Json::default() };
+    let action = action(&tool, &json.object("tool_input"), &response);
+    common::call(json, tool, action)
+}
+
+pub fn action(tool: &str, input: &Json, response: &Json) -> Option<Action> {
     let path = || input.word("file_path notebook_path");
-    let action = match tool.as_str() {
+    match tool {
         "Bash" | "Monitor" => input.text("command").map(Action::Shell),
         "Read" => path().map(|path| {
             Action::Read(vec![path], common::lines(input.number("offset"), input.number("limit")))
         }),
         "Write" => path().map(|path| Action::Write(path, input.text("content"))),
-        "Edit" | "MultiEdit" | "NotebookEdit" => path().map(|path| common::edit(path, &input)),
-        "Grep" => {
-            let view = if input.is("output_mode", "content") { View::Part } else { View::Summary };
-            Some(Action::Search(input.word("path").unwrap_or_else(|| ".".to_owned()), view))
-        }
+        "Edit" | "MultiEdit" | "NotebookEdit" => Some(common::edit(path().unwrap_or_default(), input)),
+        "Grep" => Some(common::search(input.word("path"), input.is("output_mode", "content"))),
+        "TodoWrite" => Some(common::todos(input, "todos", false)),
+        // The host gives a new task its id, which is only in the result.
+        "TaskCreate" => Some(Action::Todos(TodoUpdate::Merge(vec![common::todo(&response.object("task"))]))),
+        "TaskUpdate" => Some(Action::Todos(TodoUpdate::Merge(vec![Todo {
+            content: input.text("subject"),
+            ..common::todo(input)
+        }]))),
+        "Skill" => input.word("skill").map(Action::Skill),
         "Agent" | "Task" => Some(Action::Spawn(input.word("subagent_type"))),
-        _ => tool.starts_with("mcp__").then(|| common::external(&tool, &input)),
-    };
-    common::call(json, tool, action)
+        _ => tool.starts_with("mcp__").then(|| common::external(tool, input)),
+    }
 }
 
-fn result(action: &Action, json: &Json) -> ToolResult {
+fn result(call: &ToolCall, json: &Json) -> ToolResult {
     let mut result = ToolResult::default();
-    match action {
+    match &call.action {
         Action::Shell(_) => {
             let response = json.object("tool_response");
             result.output =
@@ -224,6 +258,11 @@ fn result(action: &Action, json: &Json) -> ToolResult {
                 .zip(file.number("totalLines"))
                 .is_some_and(|((first, count), total)| first.saturating_add(count) > total);
             result.view = count.map(|_| common::lines(first, count.filter(|_| !reaches_end)));
+        }
+        Action::Spawn(_) => {
+            let response = json.object("tool_response");
+            let report = (!response.is("status", "async_launched")).then(|| response.all_text("content"));
+            result.children = common::spawned(call, response.word("agentId"), report);
         }
         Action::Search(..) => result.output = json.all_text("tool_response"),
         _ => {}

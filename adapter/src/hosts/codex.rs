@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use omg_core::{Action, Outcome, Record, State, ToolCall, ToolResult};
+use omg_core::{Action, ChildState, Outcome, Places, Record, State, ToolCall, ToolResult};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Envelope, Host, Registration, Trouble, common};
+use super::{Envelope, Gap, Host, Registration, Trouble, common, surface};
 use crate::dirs::Dirs;
 use crate::event::{Event, Happening};
 use crate::json::Json;
@@ -33,18 +33,30 @@ impl Record for Turn {
     const KIND: &'static str = "turn";
 }
 
+/// The session uses the second generation of spawn tools, which delivers results by itself and names no ids.
+#[derive(Serialize, Deserialize)]
+struct Delivers(bool);
+
+impl Record for Delivers {
+    const KIND: &'static str = "delivers";
+}
+
 impl Channel for Codex {
     fn name(&self) -> &'static str {
         "codex"
     }
 
-    fn carries_context(&self, what: &Happening) -> bool {
-        !matches!(what, Happening::Stop(_) | Happening::Nothing)
+    fn furnish(&self, places: &mut Places, dirs: &Dirs) {
+        common::furnish(places, ".agents .codex", self.directory(dirs), ".agents");
     }
 
     fn extra_directories(&self, dirs: &Dirs, workspace: &Path) -> Vec<PathBuf> {
-        let config = common::settings(&self.directory(dirs).join("config.toml"));
-        common::paths_in(config.pointer("/sandbox_workspace_write/writable_roots"), &dirs.home, workspace)
+        common::listed_paths(
+            &[self.directory(dirs).join("config.toml")],
+            "/sandbox_workspace_write/writable_roots",
+            &dirs.home,
+            workspace,
+        )
     }
 }
 
@@ -84,8 +96,9 @@ impl Host for Codex {
                 Happening::AfterTool(call, result)
             }
             "Stop" => common::stop(json, "last_assistant_message", "background_tasks"),
-            "SubagentStart" | "SubagentStop" | "SessionEnd" | "PreCompact" | "PostCompact"
-            | "PermissionRequest" => Happening::Nothing,
+            "SubagentStart" => common::child(json, "agent_id", "agent_type", ChildState::Running),
+            "SubagentStop" => common::child(json, "agent_id", "agent_type", ChildState::Finished),
+            "SessionEnd" | "PreCompact" | "PostCompact" | "PermissionRequest" => Happening::Nothing,
             _ => return None,
         };
         let own = self.directory(envelope.dirs);
@@ -100,6 +113,17 @@ impl Host for Codex {
     }
 
     fn complete(&self, envelope: &Envelope, event: &mut Event, state: &mut State) {
+        match &mut event.what {
+            Happening::BeforeTool(call) if call.tool == "collaborationspawn_agent" => {
+                state.put("", &Delivers(true))
+            }
+            Happening::Child(child)
+                if child.state == ChildState::Finished && state.get::<Delivers>("").is_some() =>
+            {
+                child.state = ChildState::Collected;
+            }
+            _ => {}
+        }
         let Some(turn) = envelope.json.word("turn_id").filter(|_| event.caller.subagent.is_none()) else {
             return;
         };
@@ -107,8 +131,8 @@ impl Host for Codex {
             event.caller.host_is_planning = Some(is_planning);
             return;
         }
-        let mode = last_in_transcript(&envelope.json, "\"turn_context\"", |payload| {
-            payload.is("turn_id", &turn).then(|| payload.object("collaboration_mode").is("mode", "plan"))
+        let mode = last_in_transcript(&envelope.json, "\"collaboration_mode", |payload| {
+            is_planning(payload).filter(|_| payload.is("turn_id", &turn))
         });
         // The line may not be written yet when the prompt arrives, but it is by the first tool call.
         if mode.is_some() || !matches!(event.what, Happening::Prompt(_)) {
@@ -118,8 +142,33 @@ impl Host for Codex {
     }
 
     fn registration(&self, dirs: &Dirs, project: Option<&Path>) -> Registration {
-        let directory = project.map_or_else(|| self.directory(dirs), |root| root.join(".codex"));
-        Registration { file: directory.join("hooks.json"), events: EVENTS }
+        let directory = self.directory_for(dirs, project);
+        Registration::new(directory.join("hooks.json"), EVENTS)
+    }
+
+    fn surface(&self, dirs: &Dirs, project: Option<&Path>) -> surface::Files {
+        let directory = self.directory_for(dirs, project);
+        let agents = surface::agents(&directory, "toml", |agent| {
+            let fields = [
+                ("name", agent.name),
+                ("description", agent.get("description")),
+                ("developer_instructions", &agent.document.body),
+            ];
+            fields.iter().map(|(key, value)| format!("{key} = {}\n", toml::Value::from(*value))).collect()
+        });
+        let unlisted = |it: &surface::Definition| {
+            (
+                directory.join(format!("skills/omg-{}/agents/openai.yaml", it.name)),
+                "policy:\n  allow_implicit_invocation: false\n".to_owned(),
+            )
+        };
+        [
+            agents,
+            surface::skills(&directory),
+            surface::commands_as_skills(&directory),
+            surface::commands(unlisted),
+        ]
+        .concat()
     }
 
     fn settings(&self, dirs: &Dirs, workspace: &Path) -> Vec<PathBuf> {
@@ -139,7 +188,7 @@ impl Host for Codex {
         common::probe(workspace, "Bash", command)
     }
 
-    fn troubles(&self, dirs: &Dirs, _: &Path, file: &Path) -> Vec<Trouble> {
+    fn troubles(&self, dirs: &Dirs, workspace: &Path, file: &Path) -> Vec<Trouble> {
         let config = common::settings(&self.directory(dirs).join("config.toml"));
         let hooks = common::settings(file);
         let is_trusted = |event: &str| {
@@ -155,17 +204,27 @@ impl Host for Codex {
         };
         let untrusted: Vec<_> =
             EVENTS.iter().map(|(event, _)| *event).filter(|event| !is_trusted(event)).collect();
-        let trouble = (!untrusted.is_empty()).then(|| Trouble {
-            cause: format!("Codex has not been told to trust the hook for {}", untrusted.join(", ")),
-            remedy: self.after_install().unwrap_or_default().to_owned(),
-        });
-        trouble.into_iter().collect()
+        let review = format!(
+            "Codex has not been told to trust the hook for {}. {}",
+            untrusted.join(", "),
+            self.after_install().unwrap_or_default()
+        );
+        let is_project_trusted = file.starts_with(self.directory(dirs))
+            || config["projects"][workspace.to_string_lossy().as_ref()]["trust_level"] == "trusted";
+        let project = Trouble::unless(
+            is_project_trusted,
+            "Codex skips a project's hooks until the project is trusted. Start `codex` here and trust it.",
+        );
+        Trouble::unless(untrusted.is_empty(), review).into_iter().chain(project).collect()
     }
 
-    fn gaps(&self) -> &'static [&'static str] {
+    fn gaps(&self) -> &'static [Gap] {
         &[
-            "Text typed into a command that is already running (write_stdin) fires no hook.",
-            "Under --ephemeral there is no transcript, so exit codes and Codex's own plan mode cannot be seen.",
+            (None, "Text typed into a command that is already running (write_stdin) fires no hook."),
+            (
+                None,
+                "Under --ephemeral there is no transcript, so exit codes and Codex's own plan mode cannot be seen.",
+            ),
         ]
     }
 }
@@ -185,16 +244,28 @@ fn trust_hash(event: &str, group: &Value) -> String {
     format!("sha256:{}", omg_core::text::Digest::of(identity.to_string()))
 }
 
+/// What a line of the transcript says of the turn's mode.
+pub fn is_planning(payload: &Json) -> Option<bool> {
+    payload
+        .text("collaboration_mode_kind")
+        .or_else(|| payload.object("collaboration_mode").text("mode"))
+        .map(|mode| mode == "plan")
+}
+
 fn call(json: &Json) -> ToolCall {
-    let (tool, input) = (json.text("tool_name").unwrap_or_default(), json.object("tool_input"));
-    let action = match tool.as_str() {
+    let tool = json.text("tool_name").unwrap_or_default();
+    let action = action(&tool, &json.object("tool_input"));
+    common::call(json, tool, action)
+}
+
+pub fn action(tool: &str, input: &Json) -> Option<Action> {
+    match tool {
         "Bash" => input.text("command").map(Action::Shell),
         "apply_patch" => input.text("command").map(Action::Patch),
-        _ if tool.starts_with("mcp__") => Some(common::external(&tool, &input)),
-        _ if tool.ends_with("spawn_agent") => Some(Action::Spawn(input.word("agent_type"))),
-        _ => None,
-    };
-    common::call(json, tool, action)
+        "update_plan" => Some(common::todos(input, "plan", false)),
+        _ if tool.starts_with("mcp__") => Some(common::external(tool, input)),
+        _ => tool.ends_with("spawn_agent").then(|| Action::Spawn(input.word("agent_type"))),
+    }
 }
 
 fn result(call: &ToolCall, json: &Json) -> ToolResult {
@@ -218,7 +289,25 @@ fn result(call: &ToolCall, json: &Json) -> ToolResult {
         _ if json.object("tool_response").flag("isError") => Outcome::Failed,
         _ => Outcome::Succeeded,
     };
-    ToolResult { outcome, output, ..ToolResult::default() }
+    ToolResult { outcome, children: children(call, json, &output), output, view: None }
+}
+
+fn children(call: &ToolCall, json: &Json, output: &str) -> Vec<omg_core::Child> {
+    let response = || Json::parse_start(output);
+    match call.tool.as_str() {
+        "spawn_agent" => common::spawned(call, response().word("agent_id"), None),
+        tool if tool.ends_with("close_agent") => {
+            common::spawned(call, json.object("tool_input").word("target"), Some(String::new()))
+        }
+        tool if tool.ends_with("wait_agent") => {
+            let status = response().object("status");
+            let ended = status.keys().filter(|id| !status.is(id, "running"));
+            ended
+                .flat_map(|id| common::spawned(call, Some(id.to_owned()), Some(status.all_text(id))))
+                .collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// Searches the transcript from its end, in growing pieces, for a line with `needle` that `pick` accepts.

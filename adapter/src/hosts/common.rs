@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use omg_core::events::{Prompt, Stop};
-use omg_core::{Action, Caller, Swap, ToolCall, View};
+use omg_core::{Action, Caller, Child, ChildState, Places, Swap, Todo, TodoUpdate, ToolCall, View};
 use serde_json::{Value, json};
 
 use super::Envelope;
@@ -13,6 +13,8 @@ use crate::json::Json;
 /// Hosts tell the model about finished subagents and commands through the prompt hook.
 const NOTIFICATIONS: [&str; 4] =
     ["<task-notification", "<system-reminder", "<subagent_notification", "<system_notification"];
+
+pub const VERSIONED: &str = "{\n  \"version\": 1\n}";
 
 pub fn reply(envelope: &Envelope, answer: &Answer) -> Option<Value> {
     let event = envelope.event_name();
@@ -66,7 +68,7 @@ pub fn call(json: &Json, tool: String, action: Option<Action>) -> ToolCall {
 
 pub fn prompt(text: String, directory: PathBuf, attaches_mentions: bool) -> Happening {
     if NOTIFICATIONS.iter().any(|start| text.trim_start().starts_with(start)) {
-        return Happening::Nothing;
+        return Happening::Notification(text);
     }
     let attachments = if attaches_mentions { mentions(&text) } else { Vec::new() };
     Happening::Prompt(Prompt { text, directory, attachments })
@@ -98,7 +100,49 @@ pub fn stop(json: &Json, message: &str, tasks: &str) -> Happening {
         .objects(tasks)
         .iter()
         .any(|task| task.text("status").is_none_or(|it| it == "running" || it == "pending"));
-    Happening::Stop(Stop { message: json.text(message).unwrap_or_default(), is_waiting })
+    Happening::Stop(Stop { message: json.text(message).unwrap_or_default(), is_waiting, is_diagnosed: false })
+}
+
+/// A subagent's start or end. One with no type is the host's own machinery.
+pub fn child(json: &Json, id: &str, role: &str, state: ChildState) -> Happening {
+    let report = json.text("last_assistant_message lastAssistantMessage response").unwrap_or_default();
+    json.word(id).zip(json.word(role)).map_or(Happening::Nothing, |(id, role)| {
+        Happening::Child(Child { id, role: Some(role), state, report })
+    })
+}
+
+/// What a spawn tool's result says of its subagent.
+pub fn spawned(call: &ToolCall, id: Option<String>, report: Option<String>) -> Vec<Child> {
+    let role = if let Action::Spawn(role) = &call.action { role.clone() } else { None };
+    let state = if report.is_some() { ChildState::Collected } else { ChildState::Running };
+    id.map(|id| Child { id, role, state, report: report.unwrap_or_default() }).into_iter().collect()
+}
+
+pub fn todo(item: &Json) -> Todo {
+    let id = item.text("id taskId").or_else(|| item.number::<u64>("id taskId").map(|it| it.to_string()));
+    Todo { id, content: item.text("content step subject description"), status: item.text("status") }
+}
+
+pub fn todos(input: &Json, field: &str, merges: bool) -> Action {
+    let items = input.objects(field);
+    let is_list = input.raw(field).is_some_and(|it| it.starts_with('['))
+        && items.iter().all(|item| item.keys().next().is_some());
+    let items = items.iter().map(todo).collect();
+    Action::Todos(match (is_list, merges) {
+        (false, _) => TodoUpdate::Malformed,
+        (true, true) => TodoUpdate::Merge(items),
+        (true, false) => TodoUpdate::Replace(items),
+    })
+}
+
+/// Skills and agents in the project's directories, then the user's, then a plugin's.
+pub fn furnish(places: &mut Places, in_project: &str, own: PathBuf, in_home: &str) {
+    let project = in_project.split(' ').map(|name| places.workspace.join(name));
+    let home = in_home.split_whitespace().map(|name| places.home.join(name));
+    let plugin = std::env::var_os("CLAUDE_PLUGIN_ROOT").map(PathBuf::from);
+    let roots: Vec<_> = project.chain([own]).chain(home).chain(plugin).collect();
+    places.skills = roots.iter().map(|root| root.join("skills")).collect();
+    places.agents = roots.iter().map(|root| root.join("agents")).collect();
 }
 
 /// Lines from an offset that counts from 1.
@@ -152,10 +196,20 @@ pub fn settings(path: &Path) -> Value {
     crate::install::parse_settings(path, &crate::files::read_text(path).ok().flatten().unwrap_or_default())
 }
 
-/// The paths in a list of a settings file.
-pub fn paths_in(list: Option<&Value>, home: &Path, workspace: &Path) -> Vec<PathBuf> {
-    let written = list.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
-    written
-        .map(|path| path.strip_prefix("~/").map_or_else(|| workspace.join(path), |rest| home.join(rest)))
+/// The paths that any of these settings files lists under a JSON pointer.
+pub fn listed_paths(files: &[PathBuf], pointer: &str, home: &Path, workspace: &Path) -> Vec<PathBuf> {
+    let lists = files.iter().filter_map(|file| {
+        serde_json::from_value::<Vec<String>>(settings(file).pointer_mut(pointer)?.take()).ok()
+    });
+    lists
+        .flatten()
+        .map(|path| path.strip_prefix("~/").map_or_else(|| workspace.join(&path), |rest| home.join(rest)))
         .collect()
+}
+
+pub fn search(path: Option<String>, shows_content: bool) -> Action {
+    Action::Search(
+        path.unwrap_or_else(|| ".".to_owned()),
+        if shows_content { View::Part } else { View::Summary },
+    )
 }

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use omg_core::{Action, Caller, Outcome, ToolCall, ToolResult, View};
+use omg_core::{Action, Caller, ChildState, Outcome, Places, ToolCall, ToolResult};
 use serde_json::Value;
 
-use super::{Envelope, Host, Registration, Trouble, common};
+use super::{Envelope, Gap, Host, Registration, Trouble, common, surface};
 use crate::dirs::Dirs;
 use crate::event::{Event, Happening};
 use crate::json::Json;
@@ -24,12 +24,20 @@ const EVENTS: &[(&str, u64)] = &[
     ("Stop", 600),
 ];
 
+const RULES: &str = "rules/omg.md";
+
 /// A read without a limit shows this many lines.
 const DEFAULT_READ_LINES: usize = 1_000;
 
 impl Channel for Grok {
     fn name(&self) -> &'static str {
         "grok"
+    }
+
+    fn furnish(&self, places: &mut Places, dirs: &Dirs) {
+        common::furnish(places, ".grok .agents .claude", self.directory(dirs), ".agents .claude");
+        places.host_loads_rules =
+            [self.directory(dirs), places.workspace.join(".grok")].iter().any(|it| it.join(RULES).exists());
     }
 
     fn carries_context(&self, what: &Happening) -> bool {
@@ -62,14 +70,16 @@ impl Host for Grok {
             "pretooluse" => Happening::BeforeTool(call(json)),
             "posttooluse" => {
                 let call = call(json);
-                let result = result(&call.action, json);
+                let result = result(&call, json);
                 Happening::AfterTool(call, result)
             }
             "stop" if json.is("reason", "end_turn") => {
                 common::stop(json, "lastAssistantMessage", "backgroundTasks")
             }
-            "stop" | "stopcancelled" | "subagentstart" | "subagentstop" | "sessionend" | "precompact"
-            | "posttoolusefailure" | "notification" => Happening::Nothing,
+            "subagentstart" => common::child(json, "subagentId", "subagentType", ChildState::Running),
+            "subagentstop" => common::child(json, "subagentId", "subagentType", ChildState::Finished),
+            "stop" | "stopcancelled" | "sessionend" | "precompact" | "posttoolusefailure"
+            | "notification" => Happening::Nothing,
             _ => return None,
         };
         let own = self.directory(envelope.dirs);
@@ -84,8 +94,21 @@ impl Host for Grok {
     }
 
     fn registration(&self, dirs: &Dirs, project: Option<&Path>) -> Registration {
-        let directory = project.map_or_else(|| self.directory(dirs), |root| root.join(".grok"));
-        Registration { file: directory.join("hooks/omg.json"), events: EVENTS }
+        let directory = self.directory_for(dirs, project);
+        Registration::new(directory.join("hooks/omg.json"), EVENTS)
+    }
+
+    fn surface(&self, dirs: &Dirs, project: Option<&Path>) -> surface::Files {
+        let directory = self.directory_for(dirs, project);
+        // Grok drops the text that a hook returns at session start, so the rules need a file.
+        let rules = vec![(directory.join(RULES), omg_core::bundle::rules() + "\n")];
+        [
+            surface::plain_agents(&directory),
+            surface::skills(&directory),
+            surface::commands_as_skills(&directory),
+            rules,
+        ]
+        .concat()
     }
 
     fn settings(&self, dirs: &Dirs, workspace: &Path) -> Vec<PathBuf> {
@@ -104,18 +127,35 @@ impl Host for Grok {
         let is_trusted = workspace
             .ancestors()
             .any(|it| folders["folders"][it.to_string_lossy().as_ref()]["trusted"] == true);
-        let trouble = (!file.starts_with(own) && !is_trusted).then(|| Trouble {
-            cause: "Grok Build skips a project's hooks until the folder is trusted".to_owned(),
-            remedy: "Run `grok --trust` here, or install for the user.".to_owned(),
-        });
-        trouble.into_iter().collect()
+        let untrusted = "Grok Build skips a project's hooks until the folder is trusted. Run `grok --trust` here, or install for the user.";
+        let disabled =
+            crate::files::read_text(&own.join("disabled-hooks")).ok().flatten().unwrap_or_default();
+        let is_enabled = !disabled.lines().any(|name| name.contains("/omg:"));
+        let switched_off = Trouble::unless(
+            is_enabled,
+            "The hook is switched off in Grok Build. Turn it on again under /hooks.",
+        );
+        Trouble::unless(file.starts_with(own) || is_trusted, untrusted)
+            .into_iter()
+            .chain(switched_off)
+            .collect()
     }
 
-    fn gaps(&self) -> &'static [&'static str] {
+    fn gaps(&self) -> &'static [Gap] {
         &[
-            "Text for the model at session start or at a prompt only arrives with the next tool call.",
-            "A tool input over 128 KiB is cut; if its path or command is lost in the cut, the call is not judged.",
-            "The model is not offered a choice of subagent role, so its subagents have no limit.",
+            (
+                None,
+                "Text for the model at session start or at a prompt only arrives with the next tool call.",
+            ),
+            (
+                None,
+                "A tool input over 128 KiB is cut; if its path or command is lost in the cut, the call is not judged.",
+            ),
+            (
+                None,
+                "Hooks in a plugin are not active when a session starts; only `omg install grok` protects it.",
+            ),
+            (None, "The model is not offered a choice of subagent role, so its subagents have no limit."),
         ]
     }
 }
@@ -167,9 +207,8 @@ fn call(json: &Json) -> ToolCall {
         "write" => path().map(|path| Action::Write(path, input.text("content"))),
         "search_replace" | "edit" | "hashline_edit" => path().map(|path| common::edit(path, &input)),
         "apply_patch" => input.text("patch patchText input").map(Action::Patch),
-        "grep" | "hashline_grep" => {
-            Some(Action::Search(input.word("path").unwrap_or_else(|| ".".to_owned()), View::Part))
-        }
+        "grep" | "hashline_grep" => Some(common::search(input.word("path"), true)),
+        "todo_write" => Some(common::todos(&input, "todos", input.raw("merge") != Some("false"))),
         "spawn_subagent" => Some(Action::Spawn(input.word("subagent_type"))),
         _ if tool.contains("__") => {
             tool.insert_str(0, "mcp__");
@@ -186,7 +225,8 @@ fn cut_command(input: &str) -> Option<String> {
     serde_json::from_str(&format!("{}\"", command[..command.rfind("\\n")?].trim_end_matches('\\'))).ok()
 }
 
-fn result(action: &Action, json: &Json) -> ToolResult {
+fn result(call: &ToolCall, json: &Json) -> ToolResult {
+    let action = &call.action;
     if let Some(cut) = json.text("toolResult tool_response") {
         let start = &cut[..cut.floor_char_boundary(64)];
         let outcome = match action {
@@ -223,10 +263,43 @@ fn result(action: &Action, json: &Json) -> ToolResult {
         Action::Write(..) | Action::Edit(..) if response.is("type", "SearchReplace") => {
             result.outcome = succeeded_if(response.has("EditsApplied"))
         }
+        Action::Spawn(_) => {
+            let announced = || {
+                Some(
+                    response
+                        .text("text")?
+                        .lines()
+                        .find_map(|line| line.strip_prefix("subagent_id: "))?
+                        .to_owned(),
+                )
+            };
+            result.children = common::spawned(
+                call,
+                response.word("subagent_id").or_else(announced),
+                response.text("output"),
+            );
+        }
+        Action::Other if call.tool == "kill_command_or_subagent" || response.is("type", "TaskOutput") => {
+            result.children = collected(call, json, &response)
+        }
         Action::Search(..) => result.output = json.all_text("toolResult tool_response"),
         _ => {}
     }
     result
+}
+
+/// The subagents among the tasks whose output was fetched. One that was killed has nothing left to fetch.
+fn collected(call: &ToolCall, json: &Json, response: &Json) -> Vec<omg_core::Child> {
+    let tasks = [vec![response.object("Result")], response.object("MultiResult").objects("results")].concat();
+    let is_ended_subagent = |task: &&Json| {
+        task.text("command").is_some_and(|it| it.starts_with("[subagent")) && !task.is("status", "running")
+    };
+    let fetched = tasks
+        .iter()
+        .filter(is_ended_subagent)
+        .map(|task| (task.word("task_id"), task.text("output").unwrap_or_default()));
+    let killed = json.object("toolInput").word("task_id").map(|id| (Some(id), String::new()));
+    fetched.chain(killed).flat_map(|(id, report)| common::spawned(call, id, Some(report))).collect()
 }
 
 fn exit_outcome(code: i64) -> Outcome {

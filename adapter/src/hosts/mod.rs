@@ -1,9 +1,16 @@
 //! One module for each host: its envelopes, its replies, and where it is told about the hook.
 
-mod claude;
-mod codex;
+pub(crate) mod claude;
+pub(crate) mod codex;
 mod common;
+mod copilot;
+mod copilot_todos;
+mod cursor;
+mod gemini;
 mod grok;
+mod lineage;
+pub(crate) mod opencode;
+mod surface;
 
 use std::path::{Path, PathBuf};
 
@@ -16,8 +23,16 @@ use crate::event::{Answer, Event};
 use crate::json::Json;
 use crate::pipeline::Channel;
 
-/// Hosts that can be recognised by a mark of their own come before those that others imitate.
-pub static HOSTS: [&dyn Host; 3] = [&grok::Grok, &codex::Codex, &claude::Claude];
+/// The first that recognises an envelope gets it, so weaker signs come later.
+pub static HOSTS: [&dyn Host; 7] = [
+    &grok::Grok,
+    &claude::Claude,
+    &codex::Codex,
+    &gemini::Gemini,
+    &cursor::Cursor,
+    &copilot::Copilot,
+    &opencode::Opencode,
+];
 
 /// What a host sent.
 pub struct Envelope<'a> {
@@ -32,12 +47,31 @@ pub struct Registration {
     pub file: PathBuf,
     /// Each event, with the seconds that the host should wait for us.
     pub events: &'static [(&'static str, u64)],
+    /// What the file holds before any hook is in it.
+    pub base: &'static str,
 }
+
+impl Registration {
+    fn new(file: PathBuf, events: &'static [(&'static str, u64)]) -> Self {
+        Self { file, events, base: "{}" }
+    }
+}
+
+/// Something that cannot be enforced, with the row of the conformance table that shows it, if one does.
+pub type Gap = (Option<&'static str>, &'static str);
 
 /// Something that keeps a registered hook from running.
 pub struct Trouble {
-    pub cause: String,
-    pub remedy: String,
+    /// The cause and the remedy.
+    pub text: String,
+    /// If not, the host may still ask the user and then run the hook.
+    pub is_certain: bool,
+}
+
+impl Trouble {
+    fn unless(is_fine: bool, text: impl Into<String>) -> Vec<Self> {
+        (!is_fine).then(|| Self { text: text.into(), is_certain: true }).into_iter().collect()
+    }
 }
 
 pub trait Host: Channel + Sync {
@@ -45,6 +79,11 @@ pub trait Host: Channel + Sync {
     fn title(&self) -> &'static str;
     /// The user's directory for this host.
     fn directory(&self, dirs: &Dirs) -> PathBuf;
+
+    /// The same, or its directory in a project.
+    fn directory_for(&self, dirs: &Dirs, project: Option<&Path>) -> PathBuf {
+        project.map_or_else(|| self.directory(dirs), |root| root.join(format!(".{}", self.name())))
+    }
 
     /// Whether the envelope or the environment positively shows that this host is speaking.
     fn recognises(&self, envelope: &Envelope) -> bool;
@@ -63,6 +102,12 @@ pub trait Host: Channel + Sync {
     fn entry(&self, command: &str, _event: &str, seconds: u64) -> Value {
         serde_json::json!({"hooks": [{"type": "command", "command": command, "timeout": seconds}]})
     }
+    /// For a host without command hooks: the plugin that runs `command`, which is the whole registration.
+    fn plugin(&self, _command: &str) -> Option<String> {
+        None
+    }
+    /// Our agents, skills, commands and rules in the host's format, each with its path.
+    fn surface(&self, dirs: &Dirs, project: Option<&Path>) -> Vec<(PathBuf, String)>;
     /// Every file that can register the hook or switch it off.
     fn settings(&self, dirs: &Dirs, workspace: &Path) -> Vec<PathBuf>;
     /// What the user must still do after `omg install`.
@@ -77,7 +122,7 @@ pub trait Host: Channel + Sync {
         Vec::new()
     }
     /// What cannot be enforced in this host.
-    fn gaps(&self) -> &'static [&'static str];
+    fn gaps(&self) -> &'static [Gap];
 }
 
 impl Envelope<'_> {

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use omg_core::text::Digest;
 use serde::{Deserialize, Serialize};
 
 use super::settings::Empties;
@@ -17,6 +18,8 @@ pub struct Ledger {
     v: u32,
     /// The settings files that hold our entries.
     pub settings: BTreeMap<PathBuf, Empties>,
+    /// For each of those, the agents, skills and rules that came with it, and their hashes.
+    pub files: BTreeMap<PathBuf, BTreeMap<PathBuf, Digest>>,
     directories: BTreeSet<PathBuf>,
 }
 

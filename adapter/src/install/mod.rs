@@ -9,8 +9,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 
+use omg_core::text::Digest;
+
 use self::ledger::Ledger;
-pub use self::settings::{handlers, is_ours, our_command, parse_settings, wiring};
+pub use self::settings::{handlers, is_ours, our_command, parse_settings, plugin_command, wiring};
 use crate::dirs::Dirs;
 use crate::files;
 use crate::hook::SECONDARY;
@@ -24,6 +26,13 @@ pub struct Installer<'a> {
     ledger: Ledger,
 }
 
+pub struct Outcome {
+    /// The files that changed, or would.
+    pub changed: Vec<PathBuf>,
+    /// The user's own files, which have the name of one of ours.
+    pub kept: Vec<PathBuf>,
+}
+
 pub fn is_registered(registration: &Registration) -> bool {
     let text = files::read_text(&registration.file).ok().flatten().unwrap_or_default();
     !wiring(&registration.file, &text).registrations.is_empty()
@@ -34,16 +43,18 @@ impl<'a> Installer<'a> {
         Self { dirs, project, is_dry_run, ledger: Ledger::load(dirs) }
     }
 
-    /// The files that changed, or would.
-    pub fn install(&mut self, host: &dyn Host) -> anyhow::Result<Vec<PathBuf>> {
-        let Registration { file, events } = host.registration(self.dirs, self.project);
-        let command = self.command(host)?;
+    pub fn install(&mut self, host: &dyn Host) -> anyhow::Result<Outcome> {
+        let Registration { file, events, base } = host.registration(self.dirs, self.project);
+        let (command, surface) = (self.command(host)?, host.surface(self.dirs, self.project));
+        if let Some(plugin) = host.plugin(&command) {
+            return self.install_plugin(file, plugin, surface);
+        }
         let entries: Vec<_> =
             events.iter().map(|(event, seconds)| (*event, host.entry(&command, event, *seconds))).collect();
         let mut empties = self.ledger.settings.get(&file).cloned().unwrap_or_default();
         let refusal = |cause| refusal(&file, cause, "install");
         let before = files::read_text(&file).map_err(|it| refusal(it.into()))?;
-        let after = settings::register(before.as_deref(), "{}", &entries, &mut empties).map_err(refusal)?;
+        let after = settings::register(before.as_deref(), base, &entries, &mut empties).map_err(refusal)?;
         let is_changed = before.as_ref() != Some(&after);
         if !self.is_dry_run {
             // The binary comes first: a host must never be pointed at one that is not there.
@@ -53,21 +64,47 @@ impl<'a> Installer<'a> {
             }
             self.ledger.settings.insert(file.clone(), empties);
         }
-        Ok(is_changed.then_some(file).into_iter().collect())
+        self.replace_files(file, is_changed, surface)
     }
 
-    /// The files that changed, or would.
-    pub fn uninstall(&mut self, host: &dyn Host) -> anyhow::Result<Vec<PathBuf>> {
-        let file = host.registration(self.dirs, self.project).file;
+    fn install_plugin(
+        &mut self,
+        file: PathBuf,
+        plugin: String,
+        mut files: Vec<(PathBuf, String)>,
+    ) -> anyhow::Result<Outcome> {
+        let present = files::read_text(&file).map_err(|it| refusal(&file, it.into(), "install"))?;
+        if let Some(text) = present {
+            if plugin_command(&text).is_none() {
+                return Err(refusal(
+                    &file,
+                    anyhow!("it is not omg's plugin, so give it another name"),
+                    "install",
+                ));
+            }
+            // A plugin of ours that was changed or damaged is replaced.
+            self.ledger.files.entry(file.clone()).or_default().insert(file.clone(), Digest::of(text));
+        }
+        if !self.is_dry_run {
+            self.copy_binary()?;
+            self.ledger.settings.entry(file.clone()).or_default();
+        }
+        files.insert(0, (file.clone(), plugin));
+        self.replace_files(file, false, files)
+    }
+
+    pub fn uninstall(&mut self, host: &dyn Host) -> anyhow::Result<Outcome> {
+        let Registration { file, base, .. } = host.registration(self.dirs, self.project);
         let refusal = |cause| refusal(&file, cause, "uninstall");
         let before = files::read_text(&file).map_err(|it| refusal(it.into()))?;
         let empties = self.ledger.settings.get(&file).cloned().unwrap_or_default();
-        let after = before
-            .as_deref()
-            .map(|text| settings::unregister(text, "{}", &empties))
-            .transpose()
-            .map_err(refusal)?
-            .flatten();
+        let after = match &before {
+            Some(text) if host.plugin("").is_some() => {
+                Some(text.clone()).filter(|it| plugin_command(it).is_none())
+            }
+            Some(text) => settings::unregister(text, base, &empties).map_err(refusal)?,
+            None => None,
+        };
         if !self.is_dry_run {
             match &after {
                 _ if after == before => {}
@@ -78,7 +115,50 @@ impl<'a> Installer<'a> {
             }
             self.ledger.settings.remove(&file);
         }
-        Ok((after != before).then_some(file).into_iter().collect())
+        self.replace_files(file, after != before, Vec::new())
+    }
+
+    /// Makes these the files that go with a registration. A file is ours only while it is as we wrote it.
+    fn replace_files(
+        &mut self,
+        registration: PathBuf,
+        is_changed: bool,
+        wanted: Vec<(PathBuf, String)>,
+    ) -> anyhow::Result<Outcome> {
+        let mut outcome = Outcome {
+            changed: is_changed.then(|| registration.clone()).into_iter().collect(),
+            kept: Vec::new(),
+        };
+        let mut earlier = self.ledger.files.remove(&registration).unwrap_or_default();
+        let on_disk = |path: &Path| {
+            path.symlink_metadata().ok().map(|_| Digest::of(files::read(path, u64::MAX).unwrap_or_default()))
+        };
+        for (path, text) in wanted {
+            let (present, written, digest) = (on_disk(&path), earlier.remove(&path), Digest::of(&text));
+            if present.is_some() && present != written {
+                outcome.kept.extend((present != Some(digest)).then_some(path));
+                continue;
+            }
+            if present.as_ref() != Some(&digest) {
+                if !self.is_dry_run {
+                    self.ledger.write(&path, text.as_bytes(), 0o644)?;
+                }
+                outcome.changed.push(path.clone());
+            }
+            self.ledger.files.entry(registration.clone()).or_default().insert(path, digest);
+        }
+        for (path, written) in earlier {
+            match on_disk(&path) {
+                Some(present) if present != written => outcome.kept.push(path),
+                Some(_) if self.is_dry_run => outcome.changed.push(path),
+                Some(_) => {
+                    fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+                    outcome.changed.push(path);
+                }
+                None => {}
+            }
+        }
+        Ok(outcome)
     }
 
     pub fn finish(mut self) -> anyhow::Result<()> {
@@ -137,6 +217,9 @@ pub fn was_registered(dirs: &Dirs, file: &Path) -> bool {
 
 /// Why a JSON settings file cannot be read, if it is there and cannot.
 pub fn syntax_error(file: &Path) -> Option<anyhow::Error> {
+    if file.extension().is_none_or(|it| it != "json") {
+        return None;
+    }
     let parse = |text: Option<String>| splice::parse(text.unwrap_or_default().trim_start_matches('\u{feff}'));
     files::read_text(file).map_err(anyhow::Error::from).and_then(parse).err()
 }

@@ -49,7 +49,16 @@ pub fn is_ours(entry: &Value) -> bool {
     !handlers(entry).is_empty() && handlers(entry).iter().all(|handler| our_command(handler).is_some())
 }
 
+/// The command that a plugin of ours runs.
+pub fn plugin_command(text: &str) -> Option<String> {
+    let literal = text.lines().find_map(|line| line.strip_prefix(crate::hosts::opencode::COMMAND_LINE))?;
+    serde_json::from_str(literal.trim_end_matches(';')).ok()
+}
+
 pub fn wiring(path: &Path, text: &str) -> Wiring {
+    if plugin_command(text).is_some() {
+        return Wiring { registrations: vec![text.trim().to_owned()], off_switch: None };
+    }
     let settings = parse_settings(path, text);
     let mut registrations = Vec::new();
     for (event, entries) in settings["hooks"].as_object().into_iter().flatten() {

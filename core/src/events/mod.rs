@@ -6,13 +6,16 @@
 mod commands;
 mod prompt;
 mod start;
+mod status;
 mod stop;
 mod tool;
+mod touched;
 
 use std::path::PathBuf;
 
 pub use self::prompt::{Prompt, prompt};
-pub use self::start::{compacted, session_start};
+pub use self::start::{child, compacted, diagnosed, notified, session_start};
+pub use self::status::{SessionStatus, plan_status, session_status, sessions};
 pub use self::stop::{Stop, stop};
 pub use self::tool::{after_tool, before_tool};
 
@@ -30,6 +33,8 @@ pub struct Reply {
     pub files: Vec<(PathBuf, Option<String>)>,
     /// Lines for the log: a kind and a text.
     pub notes: Vec<(&'static str, String)>,
+    /// Run `diagnostics.command`, and give the result to [`diagnosed`].
+    pub wants_diagnostics: bool,
 }
 
 /// Why the agent may not stop yet.

@@ -4,11 +4,15 @@ use std::path::PathBuf;
 
 use super::{Reply, SIGNATURE, commands};
 use crate::effect::View;
+use crate::prose::Prose;
 use crate::session::evidence::Work;
-use crate::session::stance::{self, Stance};
+use crate::session::stance::{self, LastPrompt, Stance};
 use crate::session::{ownership, reads};
 use crate::snapshot::Snapshot;
+use crate::text::clip;
+use crate::work::{boulder, breakers, intent, ledger, loops, resume, skills, todos};
 
+const LONGEST_KEPT: usize = 4_000;
 const MOST_NAMED_PATHS: usize = 64;
 
 /// Paths are looked for this far into a prompt; what follows is pasted material.
@@ -40,7 +44,26 @@ pub fn prompt(snapshot: &mut Snapshot, prompt: &Prompt) -> Reply {
         reads::record(snapshot, &real(snapshot, prompt, path), *view);
     }
     note_named_paths(snapshot, prompt);
-    commands::run(snapshot, &prompt.text, &mut reply);
+    ledger::start_turn(snapshot);
+    todos::start_turn(snapshot);
+    breakers::start_turn(snapshot);
+    boulder::forget_ticks(snapshot);
+    resume::yield_loop(snapshot);
+
+    let command = commands::run(snapshot, &prompt.text, &mut reply);
+    let task = clip(command.unwrap_or(&prompt.text).trim(), LONGEST_KEPT);
+    // A bare command, such as a pass, leaves the task as it was.
+    if command.is_none() || !task.is_empty() {
+        let said = Prose::of(&task);
+        if command.is_none() {
+            loops::keyword(snapshot, &prompt.text, &mut reply);
+        }
+        let category = intent::read(snapshot, &said, &mut reply);
+        snapshot.state.update(|stance: &mut Stance| stance.category = category);
+        skills::read_prompt(snapshot, &task, &said, &mut reply);
+        snapshot.state.put("", &LastPrompt(task.into_owned()));
+    }
+    resume::save(snapshot, &mut reply);
     reply
 }
 

@@ -31,7 +31,7 @@ const LINES_SHOWN: usize = 20;
 const MOST_FINDINGS: usize = 8;
 
 fn check(snapshot: &Snapshot, call: &ToolCall, effects: &Effects) -> Vec<Finding> {
-    let substitutions = effects.changes.iter().filter(|change| matches!(change.how, How::InPlace));
+    let substitutions = effects.changes.iter().filter(|change| matches!(change.how, How::InPlace(_)));
     let first_path = substitutions.clone().next().map(|change| &change.target.path);
     let is_sweep =
         substitutions.clone().any(|change| change.target.globbed || Some(&change.target.path) != first_path);
@@ -40,7 +40,7 @@ fn check(snapshot: &Snapshot, call: &ToolCall, effects: &Effects) -> Vec<Finding
         let is_exempt = match snapshot.facts.git_state(&change.target.path) {
             Some(GitState::Ignored) => true,
             Some(GitState::Untracked) | None => false,
-            Some(_) => is_sweep && matches!(change.how, How::InPlace),
+            Some(_) => is_sweep && matches!(change.how, How::InPlace(_)),
         };
         (!is_exempt).then(|| Finding { code: Some(format!("HASHLINE_{code}")), ..finding })
     });
@@ -51,7 +51,7 @@ fn objection(snapshot: &Snapshot, call: &ToolCall, change: &Change) -> Option<(&
     let facts = snapshot.facts;
     let path = change.target.exact()?;
     let is_blind =
-        matches!(change.how, How::Edit(_) | How::EditLines { .. } | How::InPlace | How::Replace(_));
+        matches!(change.how, How::Edit(_) | How::EditLines { .. } | How::InPlace(_) | How::Replace(_));
     let has_content = || facts.entry(path).is_some_and(|entry| entry.kind == Kind::File && entry.size > 0);
     let is_binary = || facts.content(path).is_some_and(|bytes| bytes[..bytes.len().min(8192)].contains(&0));
     let is_ours = path.starts_with(&snapshot.places.workspace)

@@ -26,9 +26,10 @@ fn check(snapshot: &Snapshot, _: &ToolCall, effects: &Effects) -> Vec<Finding> {
     let Some(write) = write else { return Vec::new() };
     let is_planner =
         |role: Option<String>| role.and_then(|it| snapshot.policy.limit(&it, false)) == Some(Limit::Planner);
+    let stance = stance::current(snapshot);
     let remedy = match () {
-        () if stance::current(snapshot).planning => {
-            "Finish the plan in .omg/plans/; the user ends planning with omg:cancel-plan."
+        () if stance.planning => {
+            "Finish the plan in .omg/plans/; the user then types omg:start-work or omg:cancel-plan."
         }
         () if stance::host_is_planning(snapshot) => "Keep to reading, and present the plan for approval.",
         () if is_planner(stance::role(snapshot)) || is_planner(stance::main_role(snapshot)) => {
@@ -36,5 +37,8 @@ fn check(snapshot: &Snapshot, _: &ToolCall, effects: &Effects) -> Vec<Finding> {
         }
         () => return Vec::new(),
     };
-    vec![Finding::new(format!("You are planning, and {write}."), remedy)]
+    vec![
+        Finding::new(format!("You are planning, and {write}."), remedy)
+            .with_detail(stance.refusal.unwrap_or_default()),
+    ]
 }

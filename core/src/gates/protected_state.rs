@@ -74,7 +74,7 @@ fn reaches(snapshot: &Snapshot, Change { target, how }: &Change, guarded: &Path)
     // What git brings back or cleans away in bulk is the lost-work gate's business, as are home and workspace.
     let takes_directory = match (how, &target.filter) {
         (How::Delete { recursive: true } | How::MoveAway, None) => !snapshot.places.is_vital(&target.path),
-        (How::Delete { .. } | How::InPlace | How::Replace(_), Some(filter)) => {
+        (How::Delete { .. } | How::InPlace(_) | How::Replace(_), Some(filter)) => {
             !filter.wanted().iter().any(|it| matches!(it, Filter::Git(_) | Filter::Maybe))
         }
         _ => false,

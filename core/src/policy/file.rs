@@ -1,23 +1,27 @@
 //! One policy file. Each setting is read on its own, so a mistake costs only that setting.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
 use super::pattern::glob_flaw;
-use super::{CommandPattern, Limit, Preset, ShellPolicy, StopStep};
+use super::{CommandPattern, Limit, Moment, Preset, RequiredSkill, Rule, ShellPolicy, StopStep};
 use crate::gate::Mode;
 use crate::gates::CATALOG;
 use crate::text::normalise;
 use crate::toml_file::{Problem, TomlFile, unknown};
 
 const LARGEST_POLICY: usize = 256 << 10;
-const LONGEST_LIST: usize = 500;
+const LONGEST_LIST: usize = 1_000;
+
+/// Hosts are told to wait ten minutes for the hooks that may run `diagnostics.command`.
+const LONGEST_TIMEOUT_MS: u64 = 540_000;
 
 /// What one file sets.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PolicyFile {
     /// The modes of all gates that `[gates]` does not name.
@@ -30,10 +34,58 @@ pub struct PolicyFile {
     pub(super) workspace: Workspace,
     /// Limits by role name.
     pub(super) roles: BTreeMap<String, Limit>,
+    /// Give advice on intent, category and skills at each prompt.
+    pub(super) hints: Option<bool>,
+    pub(super) diagnostics: Diagnostics,
+    pub(super) plan: Plan,
+    pub(super) skills: Skills,
+    #[serde(rename = "loop")]
+    pub(super) loops: Loop,
+    /// The rules.
+    #[serde(rename = "rule")]
+    pub rules: Vec<Rule>,
+}
+
+/// A check that is run for the agent.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Diagnostics {
+    /// A shell command, run in the workspace root.
+    pub command: Option<String>,
+    /// How long it may take: 60000 by default, and at most 540000.
+    pub timeout_ms: Option<u64>,
+    /// When it runs.
+    pub run: Option<Moment>,
+}
+
+/// Plans.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Plan {
+    /// The role whose verdict a plan needs: `momus` by default.
+    pub reviewer: Option<String>,
+}
+
+/// Skills.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Skills {
+    /// Skills that must be loaded before certain edits.
+    pub require: Vec<RequiredSkill>,
+}
+
+/// When a loop is cancelled.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Loop {
+    /// After this many Stops: 50 by default.
+    pub max_iterations: Option<u32>,
+    /// After this many idle turns in a row: 3 by default.
+    pub max_stalls: Option<u32>,
 }
 
 /// The workspace's edges.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Workspace {
     /// Directories outside the workspace that the agent may write to.
@@ -57,12 +109,39 @@ impl PolicyFile {
                 ),
             );
         }
+        if let Some(DeValue::Array(rules)) = table.get_mut("rule").map(Spanned::get_mut) {
+            let mut ids = BTreeSet::new();
+            *rules = rules.iter().filter(|rule| is_sound_rule(&mut file, rule, &mut ids)).cloned().collect();
+        }
         prune(&mut file, &[], &mut table);
         let policy = file.read(Spanned::new(0..0, DeValue::Table(table))).unwrap_or_default();
         file.problems.sort_by_key(|problem| problem.line);
         file.problems.dedup();
         (policy, file.problems)
     }
+}
+
+/// A rule with a mistake is left out whole, since part of it might match more than was meant.
+fn is_sound_rule(file: &mut TomlFile, written: &Spanned<DeValue>, ids: &mut BTreeSet<String>) -> bool {
+    let Some(rule) = file.read::<Rule>(written.clone()) else { return false };
+    let values = || written.get_ref().as_table().into_iter().flatten();
+    if values().any(|(_, value)| file.has_problem_at(value.span().start)) {
+        return false;
+    }
+    let empty = values()
+        .find(|(_, value)| value.get_ref().as_array().is_some_and(|it| it.is_empty()))
+        .map(|(key, _)| key.get_ref().as_ref());
+    let flaw = match empty.filter(|key| !matches!(*key, "denies" | "allows")) {
+        Some(key) => Some((key, format!("an empty `{key}` can never match; fill it in, or remove it"))),
+        None => rule.flaw().or_else(|| {
+            (!ids.insert(rule.id.to_lowercase()))
+                .then(|| ("id", format!("duplicate id `{}`; rename one of the rules", rule.id)))
+        }),
+    };
+    flaw.map(|(key, message)| {
+        file.report(written.get_ref().get(key).unwrap_or(written).span().start, message)
+    })
+    .is_none()
 }
 
 fn prune<'t>(file: &mut TomlFile, above: &[&Spanned<DeString<'t>>], table: &mut DeTable<'t>) {
@@ -130,10 +209,38 @@ impl PolicyFile {
             let known: Vec<_> = CATALOG.iter().map(|gate| gate.code.to_lowercase()).collect();
             unknown("gate", name, &known.iter().map(String::as_str).collect::<Vec<_>>())
         });
+        let is_aimless = |it: &RequiredSkill| it.paths.is_empty() && it.keywords.is_empty();
+        let message = match () {
+            () if self.loops.max_iterations == Some(0) || self.loops.max_stalls == Some(0) => {
+                Some("this must be at least 1".to_owned())
+            }
+            () if self.diagnostics.timeout_ms.is_some_and(|it| it == 0 || it > LONGEST_TIMEOUT_MS) => {
+                Some(format!("the timeout must be from 1 to {LONGEST_TIMEOUT_MS}"))
+            }
+            () if [&self.diagnostics.command, &self.plan.reviewer]
+                .iter()
+                .any(|it| it.as_ref().is_some_and(|it| it.trim().is_empty())) =>
+            {
+                Some("this is empty; fill it in, or remove it".to_owned())
+            }
+            () if self.skills.require.iter().any(is_aimless) => {
+                Some("this can never match; add `paths` or `keywords`".to_owned())
+            }
+            () => self.skills.require.iter().flat_map(|it| &it.paths).find_map(|glob| glob_flaw(glob)),
+        };
         gate_flaw
+            .or(message)
             .or_else(|| self.shell.read_only.iter().chain(&self.shell.checks).find_map(CommandPattern::flaw))
-            .or_else(|| {
-                self.workspace.secrets.iter().find_map(|glob| glob_flaw(glob.trim_start_matches('!')))
-            })
+            .or_else(|| self.workspace.secrets.iter().find_map(|glob| glob_flaw(glob)))
     }
+}
+
+/// The JSON Schema of a policy file, for editors.
+pub fn schema() -> serde_json::Value {
+    let mut schema = schemars::schema_for!(PolicyFile).to_value();
+    schema["title"] = "omg policy".into();
+    schema["properties"]["gates"]["propertyNames"] =
+        serde_json::json!({"enum": CATALOG.iter().map(|it| it.code.to_lowercase()).collect::<Vec<_>>()});
+    schema["$defs"]["Rule"]["required"] = serde_json::json!(["id"]);
+    schema
 }

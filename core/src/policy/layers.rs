@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Limit, Policy, PolicyFile, Preset, roles};
+use super::{CommandPattern, Limit, Policy, PolicyFile, Preset, Rule, roles};
 use crate::gates::CATALOG;
 
 /// Where a setting comes from.
@@ -69,8 +69,8 @@ impl Ledger {
 }
 
 impl Policy {
-    /// Applies a file: all of it if it is trusted, else only what tightens. Returns every value in it.
-    pub fn apply(&mut self, file: &PolicyFile, is_trusted: bool) -> Vec<Setting> {
+    /// Applies a file: all of it if it is trusted, else only what tightens. Returns its values, rules aside.
+    pub fn apply(&mut self, file: PolicyFile, is_trusted: bool) -> Vec<Setting> {
         let mut ledger = Ledger { is_trusted, settings: Vec::new() };
         let raises_preset = file.preset >= Some(self.preset);
         ledger.set("preset", &mut self.preset, file.preset.as_ref(), raises_preset);
@@ -86,12 +86,7 @@ impl Policy {
             }
         }
         for (step, is_on) in &file.stop {
-            let name = serde_json::to_string(step).unwrap_or_default();
-            if ledger.admits(
-                &format!("stop.{} =", name.trim_matches('"')),
-                is_on,
-                *is_on || !self.stops_for(*step),
-            ) {
+            if ledger.admits(&format!("stop.{} =", step.name()), is_on, *is_on || !self.stops_for(*step)) {
                 self.stop.insert(*step, *is_on);
             }
         }
@@ -107,6 +102,35 @@ impl Policy {
         ledger.extend("workspace.secrets", &mut self.secrets, &file.workspace.secrets, |glob| {
             !glob.starts_with('!')
         });
+        ledger.extend("skills.require", &mut self.skills, &file.skills.require, |_| true);
+        ledger.set("hints", &mut self.hints, file.hints.as_ref(), false);
+        ledger.set("plan.reviewer", &mut self.reviewer, file.plan.reviewer.as_ref(), false);
+        ledger.set(
+            "loop.max_iterations",
+            &mut self.loops.max_iterations,
+            file.loops.max_iterations.as_ref(),
+            false,
+        );
+        ledger.set("loop.max_stalls", &mut self.loops.max_stalls, file.loops.max_stalls.as_ref(), false);
+        let (ours, theirs) = (&mut self.diagnostics, &file.diagnostics);
+        ledger.set(
+            "diagnostics.command",
+            &mut ours.command,
+            theirs.command.is_some().then_some(&theirs.command),
+            false,
+        );
+        ledger.set("diagnostics.timeout_ms", &mut ours.timeout_ms, theirs.timeout_ms.as_ref(), false);
+        ledger.set("diagnostics.run", &mut ours.run, theirs.run.as_ref(), false);
+        // The agent running it counts as a run, so it has to be known as a check.
+        self.shell.checks.extend(
+            theirs
+                .command
+                .clone()
+                .filter(|_| is_trusted)
+                .map(CommandPattern)
+                .filter(|it| it.flaw().is_none()),
+        );
+        self.rules.extend(file.rules.into_iter().map(|rule| Rule { is_untrusted: !is_trusted, ..rule }));
         ledger.settings
     }
 

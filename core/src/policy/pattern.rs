@@ -14,7 +14,7 @@ const LONGEST_GLOB: usize = 256;
 const MOST_ALTERNATIVES: usize = 256;
 
 /// A program, its leading subcommands, and options in any order: `git push --force`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct CommandPattern(pub String);
 
 impl From<String> for CommandPattern {
@@ -96,6 +96,14 @@ fn has_option(given: &str, wanted: &str) -> bool {
             && wanted[1..].chars().all(|letter| given.contains(letter)))
 }
 
+/// The last glob that matches decides, and one with a leading `!` says no.
+pub(crate) fn last_match(globs: &[String], places: &Places, path: &Path) -> Option<bool> {
+    globs.iter().rev().find_map(|glob| {
+        let excluded = glob.strip_prefix('!');
+        path_matches(excluded.unwrap_or(glob), places, path).then_some(excluded.is_none())
+    })
+}
+
 /// Globs read as in `.gitignore`: without a slash one matches a name at any depth, and a directory matches
 /// all that is in it. One that starts with `/` or `~/` is absolute.
 pub(crate) fn path_matches(pattern: &str, places: &Places, path: &Path) -> bool {
@@ -117,6 +125,7 @@ pub(crate) fn path_matches(pattern: &str, places: &Places, path: &Path) -> bool 
 }
 
 pub(super) fn glob_flaw(pattern: &str) -> Option<String> {
+    let pattern = pattern.trim_start_matches('!');
     let groups = pattern.split('{').skip(1).map(|group| group.matches(',').count() + 1);
     Some(match fast_glob::validate(pattern) {
         _ if pattern.len() > LONGEST_GLOB || groups.fold(1, usize::saturating_mul) > MOST_ALTERNATIVES => {

@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Policy;
+use crate::front_matter::Document;
 use crate::text::among;
 
 /// The limit on a role.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Limit {
     /// No edits and no subagents.
@@ -19,13 +20,25 @@ pub enum Limit {
     Full,
 }
 
-const READ_ONLY: &str = "explorer librarian oracle metis momus explore plan looker";
-const NO_REDELEGATE: &str = "fixer designer";
+impl Limit {
+    /// As it is written in a policy and in front matter.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ReadOnly => "read-only",
+            Self::Planner => "planner",
+            Self::NoRedelegate => "no-redelegate",
+            Self::Full => "full",
+        }
+    }
+}
+
+// The hosts' own subagents, and names that oh-my-grok users know.
+const READ_ONLY: &str = "explore plan looker";
 const NO_REDELEGATE_AS_SUBAGENT: &str = "atlas sisyphus-junior";
-const FULL: &str = "orchestrator sisyphus hephaestus atlas sisyphus-junior";
+const FULL: &str = "sisyphus hephaestus atlas sisyphus-junior";
 
 /// Names ignore case and a `plugin:` prefix, and `_` equals `-`.
-pub(super) fn canonical(role: &str) -> String {
+pub(crate) fn canonical(role: &str) -> String {
     role.rsplit(':').next().unwrap_or(role).trim().to_lowercase().replace('_', "-")
 }
 
@@ -33,13 +46,17 @@ impl Policy {
     /// `None` for a role that nobody has defined.
     pub fn limit(&self, role: &str, is_subagent: bool) -> Option<Limit> {
         let role = canonical(role);
-        self.roles.get(&role).copied().or(match () {
+        self.roles.get(&role).copied().or_else(|| declared(&role)).or(match () {
             () if among(&role, READ_ONLY) => Some(Limit::ReadOnly),
-            () if role == "prometheus" => Some(Limit::Planner),
-            () if among(&role, NO_REDELEGATE) || (is_subagent && among(&role, NO_REDELEGATE_AS_SUBAGENT)) => {
-                Some(Limit::NoRedelegate)
-            }
+            () if is_subagent && among(&role, NO_REDELEGATE_AS_SUBAGENT) => Some(Limit::NoRedelegate),
             () => among(&role, FULL).then_some(Limit::Full),
         })
     }
+}
+
+fn declared(role: &str) -> Option<Limit> {
+    let definition = Document::parse(crate::bundle::AGENTS.iter().find(|(name, _)| *name == role)?.1).ok()?;
+    [Limit::ReadOnly, Limit::Planner, Limit::NoRedelegate, Limit::Full]
+        .into_iter()
+        .find(|it| Some(it.name()) == definition.get("limit"))
 }

@@ -15,6 +15,8 @@ use crate::files;
 use crate::snapshot::Snapshot;
 use crate::state::{Record, id};
 use crate::text::{Digest, clip};
+use crate::work::diagnostics;
+use crate::work::loops::{self, Activity};
 
 const MOST_CHANGED_PATHS: usize = 20;
 const MOST_PASSES: usize = 20;
@@ -24,7 +26,9 @@ const LONGEST_WORD: usize = 200;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Work {
-    /// The latest changed files that could break a check.
+    /// The latest changed files.
+    pub changed: Vec<PathBuf>,
+    /// Those that could break a check, since `diagnostics.command` last passed.
     pub dirty: Vec<PathBuf>,
     /// Program source that this turn changed, with what it was before.
     pub source_changed: Vec<(PathBuf, Option<Digest>)>,
@@ -35,7 +39,7 @@ pub(crate) struct Work {
     pub was_reminded: bool,
     pub reminders: u8,
     /// Counts changes, for workspaces without git.
-    edits: u64,
+    pub edits: u64,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -73,7 +77,7 @@ pub(crate) struct Passed {
 
 /// The files, as a commit and the differences from it. A later commit changes neither the files nor this.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Tree {
+pub(crate) struct Tree {
     commit: Option<String>,
     differences: BTreeMap<String, Option<Digest>>,
     /// Stands in where git cannot.
@@ -97,14 +101,26 @@ impl Work {
 /// Whether a change to this file could change what a check finds, as far as its path tells.
 pub(crate) fn bears_on_checks(snapshot: &Snapshot, path: &Path) -> bool {
     let places = snapshot.places;
-    path.starts_with(&places.workspace) && !path.starts_with(places.omg("")) && !files::is_prose(path)
+    path.starts_with(&places.workspace)
+        && !path.starts_with(places.omg(""))
+        && !files::is_prose(path)
+        && !path.strip_prefix(&places.workspace).is_ok_and(files::is_litter)
 }
 
 pub(crate) fn note_change(snapshot: &mut Snapshot, path: &Path, before: Option<Digest>) {
-    if !bears_on_checks(snapshot, path) {
+    let places = snapshot.places;
+    if !path.starts_with(&places.workspace) || path.starts_with(places.omg("")) {
         return;
     }
+    crate::gates::rules::note_change(snapshot, path);
+    loops::note(snapshot, Activity { implemented: true, ..Activity::default() }, None);
+    let bears_on_checks = bears_on_checks(snapshot, path);
     snapshot.state.update(|work: &mut Work| {
+        work.changed.retain(|it| it != path);
+        keep_latest(&mut work.changed, path.to_owned(), MOST_CHANGED_PATHS);
+        if !bears_on_checks {
+            return;
+        }
         work.edits += 1;
         work.dirty.retain(|it| it != path);
         keep_latest(&mut work.dirty, path.to_owned(), MOST_CHANGED_PATHS);
@@ -133,12 +149,18 @@ pub(crate) fn note_commands(snapshot: &mut Snapshot, effects: &Effects, result: 
             .directory
             .as_ref()
             .is_some_and(|it| !snapshot.facts.real(it).starts_with(&snapshot.places.workspace));
-        if is_elsewhere || !command.is_check {
+        if is_elsewhere || !(command.is_check || snapshot.policy.awaits(command)) {
             continue;
         }
-        let result = judge(snapshot, command, effects, result);
+        let (output, result) = (&result.output, judge(snapshot, command, effects, result));
         note_check(snapshot, command, result);
-        unconfirmed.extend((result == CheckResult::Unconfirmed).then(|| command.words.join(" ")));
+        let line = command.words.join(" ");
+        if snapshot.policy.diagnostics.command.as_ref() == Some(&line)
+            && (result.counts() || result == CheckResult::Failed)
+        {
+            diagnostics::note_run(snapshot, &line, result.counts(), output);
+        }
+        unconfirmed.extend((result == CheckResult::Unconfirmed).then_some(line));
     }
     unconfirmed
 }
@@ -179,7 +201,22 @@ impl CheckResult {
     }
 }
 
-pub(crate) fn note_check(snapshot: &mut Snapshot, command: &Command, result: CheckResult) {
+/// A command line that is known as a whole, whatever is in it.
+pub(crate) fn note_whole_command(snapshot: &mut Snapshot, line: &str, passed: bool) {
+    let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
+    let positional = words.iter().filter(|word| !word.starts_with('-')).cloned().collect();
+    let command = Command {
+        words,
+        positional,
+        is_check: true,
+        status: Status::Reported,
+        directory: None,
+        changes_before: 0,
+    };
+    note_check(snapshot, &command, if passed { CheckResult::Passed } else { CheckResult::Failed });
+}
+
+fn note_check(snapshot: &mut Snapshot, command: &Command, result: CheckResult) {
     let short =
         |words: &[String]| words.iter().take(64).map(|word| clip(word, LONGEST_WORD).into_owned()).collect();
     let passed = Passed {
@@ -188,13 +225,11 @@ pub(crate) fn note_check(snapshot: &mut Snapshot, command: &Command, result: Che
         is_check: command.is_check,
     };
     if command.is_check {
+        loops::note(snapshot, Activity { checked: true, ..Activity::default() }, None);
         snapshot.state.update(|work: &mut Work| {
             work.followed_up |= result != CheckResult::Outdated;
             work.last_check =
                 Some(Attempt { command: clip(&passed.words.join(" "), LONGEST_WORD).into_owned(), result });
-            if result.counts() {
-                work.dirty.clear();
-            }
         });
     }
     let mut passes: Passes = snapshot.state.load();
@@ -217,7 +252,20 @@ pub(crate) fn has_passed(snapshot: &Snapshot, is_wanted: impl Fn(&Passed) -> boo
     passes.commands.iter().any(is_wanted) && is_current(snapshot, &passes.tree)
 }
 
-fn tree(snapshot: &Snapshot) -> Tree {
+pub(crate) fn passed_commands(snapshot: &Snapshot) -> Vec<String> {
+    let passes: Passes = snapshot.state.load();
+    let is_fresh = !passes.commands.is_empty() && is_current(snapshot, &passes.tree);
+    passes.commands.iter().filter(|_| is_fresh).map(|it| it.words.join(" ")).collect()
+}
+
+impl Tree {
+    /// One that the files never match.
+    pub fn unknown() -> Self {
+        Self { edits: Some(u64::MAX), ..Self::default() }
+    }
+}
+
+pub(crate) fn tree(snapshot: &Snapshot) -> Tree {
     let workspace = &snapshot.places.workspace;
     let is_repository = snapshot.facts.exists(&workspace.join(".git"));
     let Some(status) = is_repository.then(|| snapshot.facts.git_status(workspace, workspace)).flatten()
@@ -250,7 +298,7 @@ fn add_differences(
     }
 }
 
-fn is_current(snapshot: &Snapshot, then: &Tree) -> bool {
+pub(crate) fn is_current(snapshot: &Snapshot, then: &Tree) -> bool {
     if let Some(edits) = then.edits {
         return edits == snapshot.state.load::<Work>().edits;
     }

@@ -270,3 +270,23 @@ pub(crate) fn note_own_stash(snapshot: &mut Snapshot, repository: &Path, earlier
 pub(crate) fn is_own_stash(snapshot: &Snapshot, commit: &str) -> bool {
     snapshot.state.get::<OwnStash>(commit).is_some()
 }
+
+/// Whether a script of ours left uncommitted changes in a file that is of interest.
+pub(crate) fn has_scripted_changes(
+    snapshot: &Snapshot,
+    is_of_interest: impl Fn(&Snapshot, &Path) -> bool,
+) -> bool {
+    let (facts, workspace) = (snapshot.facts, &snapshot.places.workspace);
+    let windows = snapshot.state.load::<WindowCount>().0;
+    let status = (windows > 0 && facts.exists(&workspace.join(".git")))
+        .then(|| facts.git_status(workspace, workspace))
+        .flatten();
+    let is_scripted = |file: &Path| {
+        facts.entry(file).is_some_and(|entry| is_in_window(snapshot, file, entry.changed, windows))
+    };
+    status.is_some_and(|it| {
+        it.entries.iter().any(|(file, state)| {
+            *state != GitState::Ignored && is_of_interest(snapshot, file) && is_scripted(file)
+        })
+    })
+}

@@ -117,7 +117,7 @@ pub(crate) fn key(code: &str, subject: &str) -> String {
 
 /// A call as the records know it. Hashing a large call takes time, so it is done once.
 pub(crate) struct Identity {
-    id: Option<String>,
+    pub id: Option<String>,
     /// The same for a retry.
     pub exact: String,
 }
@@ -161,8 +161,8 @@ pub(crate) fn is_repeat(snapshot: &mut Snapshot, call: &Identity) -> bool {
     was_judged
 }
 
-pub(crate) fn mark_told(snapshot: &mut Snapshot, call: &Identity, objection: &Objection) {
-    snapshot.state.put(&objection.key, &Told { call: call.id.clone() });
+pub(crate) fn mark_told(snapshot: &mut Snapshot, call: Option<&str>, key: &str) {
+    snapshot.state.put(key, &Told { call: call.map(str::to_owned) });
 }
 
 pub(crate) fn spend(snapshot: &mut Snapshot, call: &Identity) {

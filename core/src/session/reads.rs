@@ -53,6 +53,11 @@ pub(crate) fn seen(snapshot: &Snapshot, path: &Path) -> Option<Seen> {
 }
 
 impl Seen {
+    /// More than a search's listing of it.
+    pub fn has_lines(&self) -> bool {
+        !self.lines.is_empty()
+    }
+
     pub fn is_whole(&self, snapshot: &Snapshot) -> bool {
         self.lines == [ALL_LINES] && self.era == era(snapshot)
     }

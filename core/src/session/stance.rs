@@ -8,6 +8,7 @@ use crate::effect::{Change, Effects, How};
 use crate::policy::Limit;
 use crate::snapshot::Snapshot;
 use crate::state::Record;
+use crate::work::intent::Category;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,6 +21,14 @@ pub(crate) struct Stance {
     pub role: Option<String>,
     /// Paths outside the workspace that the user's prompts named.
     pub named_paths: Vec<PathBuf>,
+    /// The plan that this session is writing.
+    pub plan: Option<PathBuf>,
+    /// Why `start-work` was last refused.
+    pub refusal: Option<String>,
+    /// The reviewer's own last verdict was FAIL, whatever the plan file says.
+    pub review_failed: bool,
+    pub continuation_is_paused: bool,
+    pub category: Option<Category>,
 }
 
 impl Record for Stance {
@@ -83,4 +92,25 @@ pub(crate) fn first_write(snapshot: &Snapshot, effects: &Effects, plans_are_free
         .or_else(|| {
             effects.unknown.first().map(|command| format!("`{command}` is not known to be read-only"))
         })
+}
+
+/// The files that a call edits in the workspace, plans aside.
+pub(crate) fn edited_files<'e>(snapshot: &Snapshot, effects: &'e Effects) -> Vec<&'e Path> {
+    let edits = effects.changes.iter().filter(|change| change.is_edit() && !is_for_plan(snapshot, change));
+    edits
+        .map(|change| change.target.path.as_path())
+        .filter(|path| path.starts_with(&snapshot.places.workspace))
+        .collect()
+}
+
+/// The latest prompt that was not a command.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct LastPrompt(pub String);
+
+impl Record for LastPrompt {
+    const KIND: &'static str = "prompt";
+}
+
+pub(crate) fn previous_prompt(snapshot: &Snapshot) -> String {
+    snapshot.state.load::<LastPrompt>().0
 }

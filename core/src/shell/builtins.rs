@@ -5,13 +5,19 @@ use std::rc::Rc;
 
 use super::stream::Stream;
 use super::word::{name_length, unescape};
-use super::{Shell, UNKNOWN, Variable, is_known};
+use super::{Shell, UNKNOWN, Variable, is_known, readable};
 use crate::effect::{Status, View};
 use crate::text::among;
 
 impl Shell<'_> {
     /// `None` if `name` is not one of ours.
     pub(super) fn builtin(&mut self, name: &str, arguments: &[String], input: &Stream) -> Option<Stream> {
+        // Rules can name these like any program.
+        if among(name, "eval source cd") {
+            let words: Vec<_> =
+                [name].into_iter().chain(arguments.iter().map(String::as_str)).map(readable).collect();
+            self.effects.commands.push(self.command_of(words.clone(), words));
+        }
         let operands = || arguments.iter().filter(|it| !it.starts_with('-') || *it == "-");
         match name {
             "cd" => {
@@ -78,7 +84,7 @@ impl Shell<'_> {
             && let Some(target) = self.target(&destination)
         {
             let may_have_been_made = !self.made.is_empty() || self.effects.is_opaque();
-            if !may_have_been_made && self.effects.changes.is_empty() && !self.is_directory(&destination) {
+            if !may_have_been_made && self.effects.changes.is_empty() && !self.is_present(&target.path) {
                 self.failed = true;
                 return;
             }

@@ -170,7 +170,7 @@ impl Shell<'_> {
                 }
             }
             How::Fill | How::Repository => target.filter = Some(Filter::Unnamed),
-            How::Rework | How::InPlace if self.around.facts.is_directory(&target.path) => {
+            How::Rework | How::InPlace(_) if self.around.facts.is_directory(&target.path) => {
                 target = target.narrowed(Filter::EVERYTHING);
             }
             How::Replace(_) | How::MoveOver(_)

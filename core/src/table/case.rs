@@ -56,6 +56,9 @@ pub struct Given {
     pub conflicted: Files,
     /// How many stashes somebody else has made.
     pub stashes: usize,
+    /// Skills that are installed.
+    #[serde(deserialize_with = "one_or_many")]
+    pub skills: Vec<String>,
     /// The user's prompts.
     #[serde(deserialize_with = "one_or_many")]
     pub prompt: Vec<String>,
@@ -73,6 +76,13 @@ pub struct Given {
     /// Files of which it has seen a part.
     #[serde(deserialize_with = "one_or_many")]
     pub glimpsed: Vec<String>,
+    /// Skills that the agent has loaded.
+    #[serde(deserialize_with = "one_or_many")]
+    pub loaded: Vec<String>,
+    /// Subagents that it has started.
+    pub children: Vec<crate::Child>,
+    /// Its todo list.
+    pub todos: Vec<crate::Todo>,
     /// Files that the agent wrote.
     pub wrote: Files,
     /// Commands that then exited 0.

@@ -1,5 +1,6 @@
 //! Tests as tables: a snapshot and a call go in, and a decision must come out. No host, disk or process.
 
+mod capture;
 mod case;
 mod play;
 mod scenario;
@@ -8,6 +9,7 @@ mod world;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+pub use self::capture::capture;
 pub use self::case::{Call, Case, Files, Git, Given, StopMessage};
 pub use self::play::{Bench, Played};
 pub use self::scenario::Scenario;

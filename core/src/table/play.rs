@@ -45,7 +45,7 @@ impl Bench<'_> {
         let own_policy = (given.preset.is_some() || given.policy.is_some()).then(|| {
             let mut policy = self.policy.clone();
             policy.apply(
-                &PolicyFile::parse("given.policy", given.policy.as_deref().unwrap_or_default()).0,
+                PolicyFile::parse("given.policy", given.policy.as_deref().unwrap_or_default()).0,
                 true,
             );
             Policy { preset: given.preset.unwrap_or(policy.preset), ..policy }
@@ -88,6 +88,11 @@ impl Bench<'_> {
                 scenario.did(Action::Read(vec![absolute(scenario, path)], view));
             }
         }
+        given.loaded.iter().for_each(|skill| _ = scenario.did(Action::Skill(skill.clone())));
+        given.children.iter().for_each(|child| _ = scenario.play(|snapshot| events::child(snapshot, child)));
+        if !given.todos.is_empty() {
+            scenario.did(Action::Todos(crate::TodoUpdate::Replace(given.todos.clone())));
+        }
         for (path, content) in &given.wrote {
             scenario.did(Action::Write(absolute(scenario, path), Some(content.clone())));
         }
@@ -126,10 +131,16 @@ impl Bench<'_> {
         let Some(tool_call) = call.tool_call(scenario) else {
             let message =
                 if let Some(StopMessage::Text(text)) = &call.stop { text.clone() } else { String::new() };
-            let block =
-                scenario.play(|snapshot| events::stop(snapshot, &Stop { message, ..Stop::default() })).block;
-            let (actual, reason) = block
-                .map_or(("allow".to_owned(), String::new()), |it| (format!("block {}", it.code), it.reason));
+            // Nothing is run here: `passed` and `failed` stand in for `diagnostics.command`.
+            let reply = scenario.play(|snapshot| {
+                events::stop(snapshot, &Stop { message, is_diagnosed: true, ..Stop::default() })
+            });
+            let warning = reply
+                .context
+                .first()
+                .and_then(|text| Some((format!("warn {}", text.split_once(':')?.0), text.clone())));
+            let answer = reply.block.map(|it| (format!("block {}", it.code), it.reason)).or(warning);
+            let (actual, reason) = answer.unwrap_or(("allow".to_owned(), String::new()));
             return Played { actual, reason, ..Played::default() };
         };
         let Decision { verdict, effects, trace, .. } = scenario.ask(self.gates, &tool_call);
@@ -140,6 +151,10 @@ impl Bench<'_> {
 
 fn lay_out(scenario: &mut Scenario, given: &Given) {
     given.files.iter().for_each(|(path, content)| _ = scenario.commit(path, content));
+    given
+        .skills
+        .iter()
+        .for_each(|name| _ = scenario.commit(&format!(".agents/skills/{name}/SKILL.md"), "text\n"));
     for (path, target) in &given.links {
         scenario.world.link(&scenario.path(path), target.as_ref());
         scenario.world.commit(&scenario.path(path));

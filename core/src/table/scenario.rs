@@ -14,6 +14,9 @@ use crate::policy::Policy;
 use crate::snapshot::{Caller, Snapshot};
 use crate::state::{Patch, Scope, State};
 
+pub(super) const WORKSPACE: &str = "/work/project";
+pub(super) const HOME: &str = "/home/user";
+
 /// A workspace, a policy and a session, all in memory.
 #[derive(Clone)]
 pub struct Scenario<'p> {
@@ -32,13 +35,14 @@ pub struct Scenario<'p> {
 impl<'p> Scenario<'p> {
     /// An empty git repository at `/work/project`, on `main`, and a home at `/home/user`.
     pub fn new(policy: &'p Policy) -> Self {
-        let workspace = PathBuf::from("/work/project");
+        let workspace = PathBuf::from(WORKSPACE);
         let mut world = World::default();
         world.write(&workspace.join(".git/HEAD"), "ref: refs/heads/main\n");
         let places = Places {
             workspace: workspace.clone(),
-            home: "/home/user".into(),
+            home: HOME.into(),
             temp: vec!["/tmp".into()],
+            skills: vec![workspace.join(".agents/skills")],
             ..Places::default()
         };
         Self { world, places, caller: Caller::default(), directory: workspace, policy, memory: Patch::new() }
@@ -147,7 +151,7 @@ impl<'p> Scenario<'p> {
                 How::Edit(swaps) => swaps
                     .iter()
                     .fold(before.unwrap_or_default(), |text, it| text.replacen(&it.old, &it.new, 1)),
-                How::InPlace | How::Rework | How::EditLines { .. } => {
+                How::InPlace(_) | How::Rework | How::EditLines { .. } => {
                     before.unwrap_or_default() + "reworked\n"
                 }
                 How::MoveOver(_) => moved.take().unwrap_or_else(|| "moved\n".to_owned()),

@@ -95,7 +95,7 @@ impl Review<'_, '_, '_> {
             .is_some_and(|it| self.output.sources.iter().any(|source| source.read.target.path == it.path));
         match path {
             "/dev/stdout" => {}
-            _ if was_read && !appends => self.shell.change_at(path, How::InPlace),
+            _ if was_read && !appends => self.shell.change_at(path, How::InPlace(None)),
             _ => self.shell.write(path, Stream::unknown(), appends),
         }
     }

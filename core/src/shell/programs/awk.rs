@@ -43,7 +43,7 @@ pub(super) fn run(shell: &mut Shell, call: &Invocation, input: &Stream) -> Strea
         }
     }
     if call.value("-i --include") == Some("inplace") {
-        call.with_role("shows").iter().for_each(|file| shell.change_at(file, How::InPlace));
+        call.with_role("shows").iter().for_each(|file| shell.change_at(file, How::InPlace(None)));
         return Stream::default();
     }
     let compact: String = program.split_whitespace().collect();

@@ -105,14 +105,13 @@ impl Shell<'_> {
         let arguments = call.words[1..].iter().map(String::as_str);
         let positional = call.subcommands.iter().chain(&call.operands).copied();
         let wrapped = call.wrapped.iter().map(String::as_str).filter(|word| !word.starts_with('-'));
-        Command {
-            words: [name].into_iter().chain(arguments).map(readable).collect(),
-            positional: [name].into_iter().chain(positional).chain(wrapped).map(readable).collect(),
-            is_check: false,
-            status: self.status,
-            directory: self.scope.directory.clone(),
-            changes_before: self.effects.changes.len(),
-        }
+        let words = [name].into_iter().chain(arguments).map(readable).collect();
+        self.command_of(words, [name].into_iter().chain(positional).chain(wrapped).map(readable).collect())
+    }
+
+    pub(super) fn command_of(&self, words: Vec<String>, positional: Vec<String>) -> Command {
+        let (directory, changes_before) = (self.scope.directory.clone(), self.effects.changes.len());
+        Command { words, positional, is_check: false, status: self.status, directory, changes_before }
     }
 
     fn invoke(&mut self, call: &Invocation, input: &Stream) -> Stream {
@@ -214,7 +213,7 @@ impl Shell<'_> {
                     continue;
                 }
                 "touches" => How::Touch,
-                "edits" => How::InPlace,
+                "edits" => How::InPlace(None),
                 "reworks" => How::Rework,
                 "deletes" => How::Delete { recursive: false },
                 "purges" => How::Delete { recursive: true },

@@ -12,6 +12,8 @@ struct Step<'a> {
     /// The pattern of `s`, or the rest of the line for commands that take it.
     argument: &'a str,
     written_file: Option<&'a str>,
+    /// A replacement, or appended text.
+    added: &'a str,
 }
 
 pub(super) fn run(shell: &mut Shell, call: &Invocation, input: &Stream) -> Stream {
@@ -26,8 +28,9 @@ pub(super) fn run(shell: &mut Shell, call: &Invocation, input: &Stream) -> Strea
         let content = shell.open(file, input);
         script = script + "\n" + &shell.text_of(&content);
     }
-    let steps = parse(&script)
-        .unwrap_or_else(|| vec![Step { address: "", command: 'e', argument: "", written_file: None }]);
+    let steps = parse(&script).unwrap_or_else(|| {
+        vec![Step { address: "", command: 'e', argument: "", written_file: None, added: "" }]
+    });
     for step in &steps {
         if let Some(file) = step.written_file.filter(|file| *file != "/dev/stdout") {
             shell.write(file, Stream::unknown(), false);
@@ -39,9 +42,14 @@ pub(super) fn run(shell: &mut Shell, call: &Invocation, input: &Stream) -> Strea
         }
     }
     if call.has("-i --in-place -I") {
+        let added = steps
+            .iter()
+            .map(|step| step.added.replace("\\n", "\n").replace('\\', ""))
+            .collect::<Vec<_>>()
+            .join("\n");
         for file in files {
             shell.forget_content(file);
-            shell.change_at(file, How::InPlace);
+            shell.change_at(file, How::InPlace(Some(added.clone())));
         }
         return Stream::default();
     }
@@ -69,7 +77,7 @@ pub(super) fn editor(shell: &mut Shell, call: &Invocation, input: &Stream) -> St
             }
             ("a" | "i" | "c", "") => _ = lines.find(|line| *line == "."),
             ("w" | "wq" | "x" | "wa" | "write" | "update", "") => {
-                files.iter().for_each(|it| shell.change_at(it, How::InPlace))
+                files.iter().for_each(|it| shell.change_at(it, How::InPlace(None)))
             }
             ("w" | "wq" | "x" | "write", other) => shell.write(other, Stream::unknown(), false),
             (
@@ -125,13 +133,14 @@ fn parse(script: &str) -> Option<Vec<Step<'_>>> {
         let after_address = skip_address(rest)?;
         let address = rest[..rest.len() - after_address.len()].trim();
         let mut chars = after_address.chars();
-        let mut step = Step { address, command: chars.next()?, argument: "", written_file: None };
+        let mut step = Step { address, command: chars.next()?, argument: "", written_file: None, added: "" };
         rest = chars.as_str();
         match step.command {
             's' | 'y' => {
                 let delimiter = chars.next()?;
                 let (pattern, after) = delimited(chars.as_str(), delimiter, step.command == 's')?;
-                let (_, after) = delimited(after, delimiter, false)?;
+                let (replacement, after) = delimited(after, delimiter, false)?;
+                step.added = replacement;
                 rest = after.trim_start_matches(|c: char| c.is_ascii_digit() || "gpiImM".contains(c));
                 step.argument = pattern;
                 if let Some(after) = rest.strip_prefix('e') {
@@ -142,7 +151,7 @@ fn parse(script: &str) -> Option<Vec<Step<'_>>> {
                     (step.written_file, rest) = (Some(file.trim()), after);
                 }
             }
-            'a' | 'i' | 'c' => rest = delimited(rest, '\n', false).map_or("", |(_, after)| after),
+            'a' | 'i' | 'c' => (step.added, rest) = delimited(rest, '\n', false).unwrap_or((rest, "")),
             'w' | 'W' | 'r' | 'R' | 'e' | '#' => {
                 let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
                 (step.argument, rest) = (line.trim(), after);

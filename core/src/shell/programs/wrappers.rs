@@ -93,7 +93,7 @@ pub(super) fn interpreter(
     }
     let mut output = shell.inline_code(&code.join("\n"), &call.with_role("module"), &operands, language);
     if language.has_line_loops && call.has("-i") {
-        operands.iter().for_each(|file| shell.change_at(file, How::InPlace));
+        operands.iter().for_each(|file| shell.change_at(file, How::InPlace(None)));
     } else if language.has_line_loops && call.has("-n -p -a") {
         operands.iter().for_each(|file| output.append(shell.open(file, input)));
     }
