@@ -53,7 +53,9 @@ export const Omg: Plugin = async ({ client, directory }) => {
 
       const prompt = parts.flatMap((part) => (part.type === "text" && !part.synthetic ? [part.text] : [])).join("\n");
       const urls = parts.flatMap((part) => (part.type === "file" ? [part.url] : []));
-      const files = urls.filter((url) => url.startsWith("file:///") && !url.includes("?")).map((url) => fileURLToPath(url));
+      const files = urls
+        .filter((url) => url.startsWith("file:///") && !url.includes("?"))
+        .map((url) => fileURLToPath(url));
       const replies = [known ? {} : ask("SessionStart", sessionID)];
       if (prompt) replies.push(ask("UserPromptSubmit", sessionID, { prompt, files }));
       const text = replies.flatMap(({ context }) => context ?? []).join("\n");
