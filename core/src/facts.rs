@@ -35,6 +35,10 @@ pub trait Facts {
     fn spelling(&self, path: PathBuf) -> PathBuf {
         path
     }
+    /// Whether only some of the disk is known, so that a directory which has no entry may still be there.
+    fn is_sketch(&self) -> bool {
+        false
+    }
     /// Directories that the user opened to the agent in the host's settings.
     fn host_directories(&self) -> Vec<PathBuf> {
         Vec::new()
@@ -161,7 +165,8 @@ impl dyn Facts + '_ {
         }
     }
 
-    pub(crate) fn exists(&self, path: &Path) -> bool {
+    /// Whether anything is at this path.
+    pub fn exists(&self, path: &Path) -> bool {
         self.entry(path).is_some()
     }
 

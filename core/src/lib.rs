@@ -3,6 +3,25 @@
 //!
 //! Invariant: nothing here touches the disk, the clock, the environment or a process, and nothing knows any
 //! host's names for its tools or fields. The world is only seen through [`Facts`] and [`Memory`].
+//!
+//! A [`Scenario`] holds a whole session in memory, and is the quickest way to a snapshot:
+//!
+//! ```
+//! use omg_core::{Action, Policy, Scenario, View, gates::HASHLINE};
+//!
+//! let policy = Policy::default();
+//! let mut scenario = Scenario::new(&policy);
+//! scenario.commit("a.rs", "fn a() {}\n");
+//!
+//! let edit = scenario.call(Action::Shell("sed -i s/a/b/ a.rs".into()));
+//! assert_eq!(scenario.ask(&[HASHLINE], &edit).verdict.summary(), "deny HASHLINE_UNREAD");
+//!
+//! scenario.did(Action::Read(vec!["a.rs".into()], View::WHOLE));
+//! assert_eq!(scenario.ask(&[HASHLINE], &edit).verdict.summary(), "allow");
+//! ```
+//!
+//! To embed the gates in a host, implement [`Facts`] and [`Memory`], call the function in [`events`] for each
+//! thing that happens, and store the [`Patch`] that it leaves. `examples/own_gate.rs` adds a [`Gate`].
 
 #![warn(missing_docs)]
 

@@ -71,3 +71,34 @@ fn the_agent_may_edit_settings_but_not_the_hook_in_them() {
     says!(session.edit(file, "\"timeout\": 10\n", "\"timeout\": 0\n"), "PROTECTED_STATE");
     says!(session.ask("rm -r .claude"), "PROTECTED_STATE");
 }
+
+#[test]
+fn all_seven_hosts_are_restored_around_the_users_own_hooks_and_files() {
+    let stage = Stage::default();
+    let nested = |event| {
+        format!(
+            "{{\n  \"hooks\": {{ \"{event}\": [ {{\"hooks\": [{{\"type\": \"command\", \"command\": \"theirs\"}}]}} ] }}\n}}\n"
+        )
+    };
+    let flat = "{\"version\":1,\"hooks\":{\"preToolUse\":[{\"command\":\"theirs\"}]}}";
+    stage.write("~/.grok/hooks/theirs.json", nested("PreToolUse"));
+    stage.write("~/.claude/settings.json", nested("PreToolUse"));
+    stage.write("~/.codex/hooks.json", nested("Stop").replace('\n', "\r\n"));
+    stage.write(
+        "~/.gemini/settings.json",
+        nested("BeforeTool").replace("\"hooks\": {", "// mine\n  \"hooks\": { /* too */"),
+    );
+    stage.write("~/.copilot/hooks/theirs.json", flat);
+    stage.write("~/.config/opencode/opencode.jsonc", "// mine\n{}");
+    stage.write("~/.cursor/hooks.json", flat);
+    stage.write("~/.claude/agents/oracle.md", "my own");
+    let before = stage.sh(TREE);
+
+    let (succeeded, report) = stage.omg(&["install"]);
+    assert!(succeeded && report.matches(": installed").count() == 7, "{report}");
+    assert_eq!(stage.text("~/.claude/agents/oracle.md").unwrap(), "my own");
+    assert!(stage.text("~/.claude/agents/momus.md").is_some());
+    says!(stage.text("~/.gemini/settings.json").unwrap(), "// mine", "theirs", "hook gemini");
+    assert!(stage.omg(&["uninstall"]).0);
+    assert_eq!(stage.sh(TREE), before);
+}

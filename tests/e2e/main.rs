@@ -16,10 +16,13 @@ macro_rules! quiet {
 }
 
 mod bad_input;
+mod commands;
 mod dialects;
+mod docs;
 mod install;
 mod labelled_commands;
 mod ownership;
 mod policy;
 mod tables;
 mod user;
+mod work;

@@ -280,7 +280,8 @@ fn result(call: &ToolCall, json: &Json) -> ToolResult {
 fn last_message(json: &Json) -> Option<String> {
     let (path, started) = (PathBuf::from(json.word("transcriptPath transcript_path")?), Instant::now());
     loop {
-        let bytes = crate::files::read_end(&path, 256 << 10).ok()?;
+        // Early in a session, the file itself is still to come.
+        let bytes = crate::files::read_end(&path, 256 << 10).unwrap_or_default();
         let text = String::from_utf8_lossy(&bytes);
         let mut lines = text.lines().rev().map(Json::parse_start);
         let is_this_stop = |line: &Json| {

@@ -83,8 +83,9 @@ impl Shell<'_> {
         if let Some(destination) = destination.filter(|it| is_known(it))
             && let Some(target) = self.target(&destination)
         {
-            let may_have_been_made = !self.made.is_empty() || self.effects.is_opaque();
-            if !may_have_been_made && self.effects.changes.is_empty() && !self.is_present(&target.path) {
+            let may_have_been_made =
+                !self.made.is_empty() || self.effects.is_opaque() || !self.effects.changes.is_empty();
+            if !may_have_been_made && !self.around.facts.is_sketch() && !self.is_present(&target.path) {
                 self.failed = true;
                 return;
             }

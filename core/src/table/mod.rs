@@ -18,6 +18,19 @@ use crate::text::normalise;
 use crate::toml_file::{Problem, TomlFile, unknown};
 
 /// The cases of one file, each with its line, and the mistakes in it. A top-level `[given]` is shared by all.
+///
+/// ```
+/// use omg_core::table::{Bench, parse};
+///
+/// let (cases, problems) = parse("t.toml", r#"
+///     [[case]]
+///     given = { plan_mode = true }
+///     call = { shell = "touch a" }
+///     expect = "deny PLAN_MODE"
+/// "#);
+/// let bench = Bench { gates: omg_core::gates::CATALOG, policy: &Default::default(), furnish: |_| {} };
+/// assert!(problems.is_empty() && bench.play(&cases[0].1).passed);
+/// ```
 pub fn parse(name: &str, text: &str) -> (Vec<(usize, Case)>, Vec<Problem>) {
     let text = normalise(text);
     let (mut file, mut table) = TomlFile::parse(name, &text);

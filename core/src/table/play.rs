@@ -150,6 +150,8 @@ impl Bench<'_> {
 }
 
 fn lay_out(scenario: &mut Scenario, given: &Given) {
+    // A case should not have to list every directory that its command enters.
+    scenario.world.is_sketch = true;
     given.files.iter().for_each(|(path, content)| _ = scenario.commit(path, content));
     given
         .skills

@@ -15,6 +15,7 @@ pub struct World {
     /// States that comparing with the commit cannot give.
     marked: BTreeMap<PathBuf, GitState>,
     git_is_silent: bool,
+    pub(super) is_sketch: bool,
     now: Time,
 }
 
@@ -76,6 +77,10 @@ impl World {
 }
 
 impl Facts for World {
+    fn is_sketch(&self) -> bool {
+        self.is_sketch
+    }
+
     fn entry(&self, path: &Path) -> Option<Entry> {
         let (first, node) = self.below(path).next()?;
         let kind = if first == path { node.kind.clone() } else { Kind::Directory };
