@@ -60,10 +60,11 @@ fn compare(title: &str, events: &[Event], rounds: usize, rows: &[(&str, &Stage, 
     let mut times = vec![vec![Vec::new(); events.len()]; rows.len()];
     for round in 0..rounds {
         for ((_, stage, argv), row) in rows.iter().zip(&mut times) {
-            events
-                .iter()
-                .zip(row)
-                .for_each(|(event, cell)| cell.push(milliseconds(stage, argv, *event, round)));
+            for (event, cell) in events.iter().zip(row) {
+                // An untimed run first, or a row would pay for the caches that the row before it emptied.
+                milliseconds(stage, argv, *event, rounds + round);
+                cell.push(milliseconds(stage, argv, *event, round));
+            }
         }
     }
     println!("\nMedian ms: {title}");
