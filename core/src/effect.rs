@@ -139,6 +139,8 @@ pub struct Command {
     pub words: Vec<String>,
     /// The program's name, then its subcommands and operands: no options and none of their values.
     pub positional: Vec<String>,
+    /// We know its program well enough to have recognised a subcommand.
+    pub has_subcommand: bool,
     /// It is a test, lint or type check.
     pub is_check: bool,
     /// Whether its failure would show in the call's exit status.

@@ -175,7 +175,7 @@ impl<'a> Matcher<'a> {
             let (command, pattern) = effects.commands.iter().find_map(|command| {
                 let mut patterns =
                     rule.command.iter().filter(|it| self.affords(rule, it.0.len() * command.words.len()));
-                Some((command, patterns.find(|pattern| pattern.matches(command))?))
+                Some((command, patterns.find(|pattern| pattern.may_match(command))?))
             })?;
             found = Some((
                 format!("This runs `{}`", pattern.0),

@@ -9,6 +9,7 @@ use crate::places::Places;
 use crate::text::glob;
 
 const LONGEST_GLOB: usize = 256;
+const MOST_GUESSED_VALUES: usize = 4;
 
 /// Every combination of `{a,b}` groups may be tried, so their product is capped.
 const MOST_ALTERNATIVES: usize = 256;
@@ -29,6 +30,29 @@ impl CommandPattern {
         self.matches_words(&command.words, &command.positional)
     }
 
+    /// Like [`Self::matches`], but an option that we do not know may have a value: `tool --config c.yml deploy`.
+    pub(crate) fn may_match(&self, command: &Command) -> bool {
+        let may_be_value = |word: &String| {
+            command
+                .words
+                .windows(2)
+                .any(|it| it[1] == *word && it[0].starts_with('-') && !it[0].contains('='))
+        };
+        let values = || {
+            command
+                .positional
+                .iter()
+                .skip(1)
+                .take(MOST_GUESSED_VALUES)
+                .take_while(|word| may_be_value(word))
+                .count()
+        };
+        self.matches(command)
+            || (!command.has_subcommand
+                && (1..=values())
+                    .any(|count| self.matches_words(&command.words, &command.positional[count..])))
+    }
+
     pub(crate) fn matches_words(&self, words: &[String], positional: &[String]) -> bool {
         let mut wanted = self.0.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
         if wanted.next().map(program) != words.first().map(|name| program(name)) {
@@ -39,7 +63,7 @@ impl CommandPattern {
         wanted.all(|word| match word.starts_with('-') {
             true => {
                 after_option = true;
-                words.iter().any(|given| has_option(given, word))
+                has_option(words, word)
             }
             // It may be the option's value, which is not positional.
             false if after_option => {
@@ -85,15 +109,16 @@ fn program(name: &str) -> &str {
     if matches!(unversioned, "python" | "pip") { unversioned } else { name }
 }
 
-fn has_option(given: &str, wanted: &str) -> bool {
+/// `-rf` is also given as `-fr` or as `-r -f`.
+fn has_option(words: &[String], wanted: &str) -> bool {
     let is_cluster = |word: &str| {
         word.strip_prefix('-').is_some_and(|it| it.bytes().all(|byte| byte.is_ascii_alphabetic()))
     };
-    given.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('='))
-        || (is_cluster(given)
-            && is_cluster(wanted)
-            && wanted.len() <= 4
-            && wanted[1..].chars().all(|letter| given.contains(letter)))
+    let has_letter = |letter| words.iter().any(|word| is_cluster(word) && word.contains(letter));
+    words
+        .iter()
+        .any(|word| word.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('=')))
+        || (is_cluster(wanted) && (2..=4).contains(&wanted.len()) && wanted[1..].chars().all(has_letter))
 }
 
 /// The last glob that matches decides, and one with a leading `!` says no.

@@ -206,6 +206,7 @@ pub(crate) fn note_whole_command(snapshot: &mut Snapshot, line: &str, passed: bo
     let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
     let positional = words.iter().filter(|word| !word.starts_with('-')).cloned().collect();
     let command = Command {
+        has_subcommand: false,
         words,
         positional,
         is_check: true,

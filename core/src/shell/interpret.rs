@@ -155,8 +155,11 @@ impl Shell<'_> {
         let mut output = self.masked(condition, input);
         let before = self.scope.clone();
         let mut after: Option<Scope> = None;
+        // Where one way through does nothing, success does not show that the other way was taken.
+        let may_skip =
+            branches.iter().any(|branch| matches!(branch, Node::Sequence(nodes) if nodes.is_empty()));
         for branch in branches {
-            output.append(self.run(branch, input));
+            output.append(if may_skip { self.masked(branch, input) } else { self.run(branch, input) });
             let scope = std::mem::replace(&mut self.scope, before.clone());
             match &mut after {
                 _ if gives_up(branch) => {}

@@ -29,8 +29,15 @@ const SYNTAXES: [(&str, &str); 3] = [
 ];
 
 const REASONS: &str = "because since so otherwise must unless until only avoid avoids prevent prevents workaround instead \
-    but although despite why ensure ensures required requires needs need cannot can't never safety see rfc copyright \
-    license licence spdx-license-identifier eslint-disable noqa pragma when if";
+    but although despite why ensure ensures required requires cannot can't never safety see rfc copyright \
+    license licence spdx-license-identifier eslint-disable noqa pragma";
+/// These make a comment more than a label for its code, but excuse no narration.
+const QUALIFIERS: &str = "need needs when if by before after while";
+/// Verbs that restate only when the rest of the comment is in the code as well.
+const VERBS: &str = "add append build calculate call check close compute convert create define delete fetch load log open \
+    parse print read remove save select send sort start stop update validate write";
+const FILLER: &str =
+    "a an the all each new if whether is to of from in for and it instance object variable value";
 const CHINESE_REASONS: [&str; 8] = ["因为", "由于", "避免", "防止", "否则", "必须", "以免", "为了"];
 const RESTATING: &str = "this function|this method|this class|this is a function|function to|function that|helper function|\
     method to|define a function|define the function|return|returns|get|gets|set|sets|loop over|loop through|loops over|\
@@ -68,10 +75,10 @@ pub(crate) fn added_by(snapshot: &Snapshot, change: &Change) -> Vec<Hit> {
     };
     let comments = change.added().into_iter().flat_map(|text| comments(text, opener, &extension));
     let mut hits: Vec<_> = comments
-        .filter_map(|text| {
+        .filter_map(|(text, code)| {
             Some(Hit {
                 file: file.clone(),
-                kind: classify(&text)?.to_owned(),
+                kind: classify(&text, code)?.to_owned(),
                 text: text.lines().next()?.to_owned(),
             })
         })
@@ -84,9 +91,10 @@ pub(crate) fn added_by(snapshot: &Snapshot, change: &Change) -> Vec<Hit> {
     hits
 }
 
-/// Ordinary comments, with neighbouring lines joined. Doc comments and strings are passed over.
-fn comments(code: &str, opener: &str, extension: &str) -> Vec<String> {
-    let mut found: Vec<String> = Vec::new();
+/// Ordinary comments, with neighbouring lines joined, each with the line that follows it.
+/// Doc comments and strings are passed over.
+fn comments<'c>(code: &'c str, opener: &str, extension: &str) -> Vec<(String, &'c str)> {
+    let mut found: Vec<(String, &str)> = Vec::new();
     let (mut rest, mut continues) = (code, false);
     while let Some(at) = rest.find(['"', '\'', '`', '/', '#', '-']) {
         let (skipped, here) = rest.split_at(at);
@@ -107,12 +115,16 @@ fn comments(code: &str, opener: &str, extension: &str) -> Vec<String> {
             && ["func ", "type ", "var ", "const ", "package "]
                 .iter()
                 .any(|it| after.trim_start().starts_with(it));
+        let next_line = after.trim_start().lines().next().unwrap_or_default();
         match found.last_mut().filter(|_| continues) {
             _ if body.starts_with(['/', '!', '*', '|', '\'']) => continue,
             Some(_) if is_go_doc => _ = found.pop(),
-            Some(block) => block.extend(["\n", body.trim()]),
+            Some((block, following)) => {
+                block.extend(["\n", body.trim()]);
+                *following = next_line;
+            }
             None if is_go_doc => continue,
-            None => found.push(body.trim().to_owned()),
+            None => found.push((body.trim().to_owned(), next_line)),
         }
         continues = true;
     }
@@ -133,7 +145,14 @@ fn after_string(text: &str) -> &str {
         .map_or(body, |(at, _)| &body[at + quote.len()..])
 }
 
-fn classify(comment: &str) -> Option<&'static str> {
+fn echoes(words: &[&str], code: &str) -> bool {
+    let Some((verb, rest)) = words.split_first() else { return false };
+    let code = clip(code, 400).to_lowercase();
+    let is_in_code = |word: &&str| among(word, FILLER) || code.contains(word.trim_end_matches('s'));
+    among(verb.trim_end_matches('s'), VERBS) && !rest.is_empty() && rest.iter().all(is_in_code)
+}
+
+fn classify(comment: &str, code: &str) -> Option<&'static str> {
     let lower = comment.to_lowercase().replace('’', "'");
     let words: Vec<_> = lower
         .split(|c: char| !c.is_alphanumeric() && !"'-".contains(c))
@@ -148,7 +167,9 @@ fn classify(comment: &str) -> Option<&'static str> {
             .split('|')
             .any(|it| opening.strip_prefix(it).is_some_and(|rest| !it.is_ascii() || rest.starts_with(' ')))
     };
-    let is_code = lower.contains([';', '=', '(', '{', '`']);
+    let says_more = words.len() > MOST_RESTATING_WORDS
+        || lower.trim_start_matches("todo:").trim_end_matches(':').contains([';', ':', '=', '(', '{', '`']);
+    let is_label = starts_with(RESTATING) && !words.iter().any(|word| among(word, QUALIFIERS));
     let is_emoji = |c: char| {
         matches!(
             c,
@@ -158,7 +179,7 @@ fn classify(comment: &str) -> Option<&'static str> {
     };
     match () {
         () if starts_with(NARRATION) => Some("narration"),
-        () if starts_with(RESTATING) && words.len() <= MOST_RESTATING_WORDS && !is_code => Some("restating"),
+        () if !says_more && (is_label || echoes(&words, code)) => Some("restating"),
         () => lower.contains(is_emoji).then_some("decoration"),
     }
 }

@@ -76,7 +76,12 @@ fn casts_doubt(lead: &str) -> bool {
 /// The first marker in a line, with the text before and after it.
 fn next_marker(line: &str) -> Option<(&str, Marker, &str)> {
     let spellings = ["<promise>", "RALPH_DONE", "ULW_DONE", "OMG_VERIFIED", "GOAL_DONE"];
-    let (at, spelling) = spellings.into_iter().filter_map(|it| Some((line.find(it)?, it))).min()?;
+    let ends_a_name = |(at, it): &(usize, &str)| {
+        !it.starts_with('<')
+            && line[..*at].trim_end_matches('_').ends_with(|c: char| c.is_ascii_alphanumeric())
+    };
+    let (at, spelling) =
+        spellings.into_iter().filter_map(|it| line.match_indices(it).find(|it| !ends_a_name(it))).min()?;
     let (before, after) = (&line[..at], &line[at + spelling.len()..]);
     let goal = |text: &str| {
         Marker::Goal(text.trim_matches(|c: char| c.is_whitespace() || ":*_`\".".contains(c)).to_owned())

@@ -134,10 +134,8 @@ pub(crate) fn read_prompt(snapshot: &mut Snapshot, prompt: &str, said: &Prose, r
         if policy.preset == Preset::Strict { &mut required } else { &mut suggested }
             .push(skills.split(' ').map(str::to_owned).collect());
     }
-    let named = prompt
-        .to_lowercase()
-        .contains("skill")
-        .then(|| Prose::of(&prompt.replace("```", "~~~").replace(['`', '"'], "")));
+    let named = (prompt.to_lowercase().contains("skill") || prompt.contains("技能"))
+        .then(|| Prose::of(&prompt.replace("技能", " skill ").replace("```", "~~~").replace(['`', '"'], "")));
     if named.is_some() || !required.is_empty() || !suggested.is_empty() {
         if snapshot.state.get::<Catalog>("").is_none() {
             build_catalog(snapshot, reply);

@@ -106,12 +106,21 @@ impl Shell<'_> {
         let positional = call.subcommands.iter().chain(&call.operands).copied();
         let wrapped = call.wrapped.iter().map(String::as_str).filter(|word| !word.starts_with('-'));
         let words = [name].into_iter().chain(arguments).map(readable).collect();
-        self.command_of(words, [name].into_iter().chain(positional).chain(wrapped).map(readable).collect())
+        let positional = [name].into_iter().chain(positional).chain(wrapped).map(readable).collect();
+        Command { has_subcommand: !call.subcommands.is_empty(), ..self.command_of(words, positional) }
     }
 
     pub(super) fn command_of(&self, words: Vec<String>, positional: Vec<String>) -> Command {
         let (directory, changes_before) = (self.scope.directory.clone(), self.effects.changes.len());
-        Command { words, positional, is_check: false, status: self.status, directory, changes_before }
+        Command {
+            words,
+            positional,
+            has_subcommand: false,
+            is_check: false,
+            status: self.status,
+            directory,
+            changes_before,
+        }
     }
 
     fn invoke(&mut self, call: &Invocation, input: &Stream) -> Stream {
