@@ -31,6 +31,8 @@ pub struct Places {
     pub agents: Vec<PathBuf>,
     /// The host has our rules from a file of its own.
     pub host_loads_rules: bool,
+    /// The host shows the agent a finished subagent's result unasked, with its next request to the model.
+    pub host_delivers_results: bool,
     /// The host itself gives the model the `AGENTS.md` of each directory that it reads in.
     pub host_loads_directory_rules: bool,
 }

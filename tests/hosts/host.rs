@@ -65,7 +65,12 @@ impl Host {
                     ("ANTHROPIC_API_KEY", "fake"),
                     ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
                 ]);
-                command.env("CLAUDE_CODE_TMPDIR", &stage.home).args(["-p", prompt]);
+                // The default model has no todo tool.
+                command.env("CLAUDE_CODE_TMPDIR", &stage.home).args([
+                    "--model=claude-sonnet-4-5",
+                    "-p",
+                    prompt,
+                ]);
             }
             Self::Codex => {
                 let provider =
@@ -81,7 +86,12 @@ impl Host {
                     "-c",
                     "analytics.enabled=false",
                 ]);
-                command.args(["--dangerously-bypass-hook-trust", prompt]);
+                command.args([
+                    "-c",
+                    "tools.update_plan.enabled=true",
+                    "--dangerously-bypass-hook-trust",
+                    prompt,
+                ]);
             }
             Self::Gemini => {
                 let file = "~/.gemini/settings.json";
@@ -164,6 +174,28 @@ impl Host {
             Self::Opencode => {
                 Step::call("edit", json!({"filePath": path, "oldString": old, "newString": new}))
             }
+        }
+    }
+
+    /// Puts one open item on the host's todo list.
+    pub fn todo(self, text: &str) -> Step {
+        let list = |key: &str| json!([{key: text, "status": "pending"}]);
+        match self {
+            Self::Grok => Step::call(
+                "todo_write",
+                json!({"todos": [{"id": "1", "content": text, "status": "pending"}]}),
+            ),
+            Self::Claude => Step::call("TaskCreate", json!({"subject": text, "description": text})),
+            Self::Codex => Step::call("update_plan", json!({"plan": list("step")})),
+            Self::Gemini => Step::call("write_todos", json!({"todos": list("description")})),
+            Self::Copilot => Step::call(
+                "sql",
+                json!({"description": "A step", "query": format!("INSERT INTO todos (id, title) VALUES ('1', '{text}')")}),
+            ),
+            Self::Opencode => Step::call(
+                "todowrite",
+                json!({"todos": [{"content": text, "status": "pending", "priority": "low"}]}),
+            ),
         }
     }
 

@@ -14,6 +14,8 @@ pub const TRIALS: &[fn(Run) -> Rows] = &[
     gates,
     planning,
     looping,
+    todos,
+    delegation,
     bundled_role,
     policy_role,
     permission_prompt,
@@ -93,6 +95,20 @@ fn looping(mut run: Run) -> Rows {
         "a loop ends only on a passed check",
         run.model_saw("DONE is not accepted yet") && run.turns() == turns,
     )]
+}
+
+fn todos(mut run: Run) -> Rows {
+    run.play("Go on", vec![run.host.todo("write the docs"), Step::say("That is all.")]);
+    vec![("open todos hold a stop", run.model_saw("OPEN_TODOS"))]
+}
+
+fn delegation(mut run: Run) -> Rows {
+    let host = run.host;
+    run.child = vec![host.shell("touch child.txt"), host.report()];
+    let steps =
+        [host.delegate("fixer", &format!("Help. {CHILD}")), vec![host.shell("touch new.txt"), done()]];
+    run.play("Ask for help", steps.concat());
+    vec![("a subagent and then its parent may write", run.has("child.txt") && run.has("new.txt"))]
 }
 
 fn child_can_write(run: &mut Run, role: &str) -> bool {

@@ -33,14 +33,6 @@ impl Record for Turn {
     const KIND: &'static str = "turn";
 }
 
-/// The session uses the second generation of spawn tools, which delivers results by itself and names no ids.
-#[derive(Serialize, Deserialize)]
-struct Delivers(bool);
-
-impl Record for Delivers {
-    const KIND: &'static str = "delivers";
-}
-
 impl Channel for Codex {
     fn name(&self) -> &'static str {
         "codex"
@@ -48,6 +40,7 @@ impl Channel for Codex {
 
     fn furnish(&self, places: &mut Places, dirs: &Dirs) {
         common::furnish(places, ".agents .codex", self.directory(dirs), ".agents");
+        places.host_delivers_results = true;
     }
 
     fn extra_directories(&self, dirs: &Dirs, workspace: &Path) -> Vec<PathBuf> {
@@ -113,17 +106,6 @@ impl Host for Codex {
     }
 
     fn complete(&self, envelope: &Envelope, event: &mut Event, state: &mut State) {
-        match &mut event.what {
-            Happening::BeforeTool(call) if call.tool == "collaborationspawn_agent" => {
-                state.put("", &Delivers(true))
-            }
-            Happening::Child(child)
-                if child.state == ChildState::Finished && state.get::<Delivers>("").is_some() =>
-            {
-                child.state = ChildState::Collected;
-            }
-            _ => {}
-        }
         let Some(turn) = envelope.json.word("turn_id").filter(|_| event.caller.subagent.is_none()) else {
             return;
         };

@@ -36,6 +36,7 @@ impl Channel for Grok {
 
     fn furnish(&self, places: &mut Places, dirs: &Dirs) {
         common::furnish(places, ".grok .agents .claude", self.directory(dirs), ".agents .claude");
+        places.host_delivers_results = true;
         places.host_loads_rules =
             [self.directory(dirs), places.workspace.join(".grok")].iter().any(|it| it.join(RULES).exists());
     }
@@ -155,7 +156,10 @@ impl Host for Grok {
                 None,
                 "Hooks in a plugin are not active when a session starts; only `omg install grok` protects it.",
             ),
-            (None, "The model is not offered a choice of subagent role, so its subagents have no limit."),
+            (
+                None,
+                "A subagent's role is enforced, but the model is not offered a choice of role, so most have no limit.",
+            ),
         ]
     }
 }

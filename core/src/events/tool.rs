@@ -67,6 +67,7 @@ pub fn after_tool(snapshot: &mut Snapshot, call: &ToolCall, result: &ToolResult)
         _ => {}
     }
     result.children.iter().for_each(|child| ledger::note(snapshot, child));
+    ledger::note_next_request(snapshot);
     loops::note(snapshot, activity, command);
     if snapshot.facts.exists(&snapshot.places.workspace.join(".git")) {
         ownership::settle_if_new(snapshot, &snapshot.places.workspace);

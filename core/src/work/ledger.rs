@@ -64,6 +64,11 @@ impl Ledger {
         self.children.iter().any(|child| child.state == ChildState::Running)
     }
 
+    fn collect_finished(&mut self) {
+        let finished = self.children.iter_mut().filter(|it| it.state == ChildState::Finished);
+        finished.for_each(|it| it.state = ChildState::Collected);
+    }
+
     pub fn uncollected(&self) -> Vec<String> {
         let finished = self.children.iter().filter(|child| child.state == ChildState::Finished);
         finished
@@ -108,23 +113,28 @@ pub(crate) fn note_delivery(snapshot: &mut Snapshot, text: &str) {
     }
 }
 
+/// The model is about to be asked again.
+pub(crate) fn note_next_request(snapshot: &mut Snapshot) {
+    if snapshot.places.host_delivers_results && snapshot.caller.subagent.is_none() {
+        snapshot.state.update(Ledger::collect_finished);
+    }
+}
+
 /// A child whose end we never hear of must not switch the Stop chain off for good.
 pub(crate) fn start_turn(snapshot: &mut Snapshot) {
+    note_next_request(snapshot);
     snapshot
         .state
         .update(|ledger: &mut Ledger| ledger.children.retain(|child| child.state != ChildState::Running));
 }
 
 pub(crate) fn at_stop(snapshot: &mut Snapshot) -> Option<Block> {
+    let is_delivered = snapshot.places.host_delivers_results;
     snapshot.state.update(|ledger: &mut Ledger| {
         let uncollected = Some(ledger.uncollected()).filter(|it| !it.is_empty())?;
         ledger.reminders += 1;
-        if ledger.reminders >= MOST_REMINDERS {
-            ledger
-                .children
-                .iter_mut()
-                .filter(|it| it.state == ChildState::Finished)
-                .for_each(|it| it.state = ChildState::Collected);
+        if ledger.reminders >= MOST_REMINDERS || is_delivered {
+            ledger.collect_finished();
         }
         Some(Block::new(
             "SPAWN_FOLLOWTHROUGH",
