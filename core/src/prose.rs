@@ -39,7 +39,9 @@ impl Fence {
 pub(crate) fn unquoted(line: &str, filler: &str) -> String {
     let mut plain = String::new();
     let mut rest = line;
-    while let Some((at, opener)) = rest.char_indices().find(|(_, c)| "`\"“「'‘".contains(*c)) {
+    // One that is found never to close is dropped, so that the line is not searched again for each.
+    let mut openers = "`\"“「'‘".to_owned();
+    while let Some((at, opener)) = rest.char_indices().find(|(_, c)| openers.contains(*c)) {
         let closer = [('“', '”'), ('「', '」'), ('‘', '’')]
             .into_iter()
             .find(|it| it.0 == opener)
@@ -48,8 +50,15 @@ pub(crate) fn unquoted(line: &str, filler: &str) -> String {
         let is_apostrophe = opener == '\'' && rest[..at].ends_with(char::is_alphanumeric);
         plain.push_str(&rest[..at]);
         match after.trim_start_matches('`').split_once(closer).filter(|_| !is_apostrophe) {
-            Some((_, beyond)) => (rest, ()) = (beyond.trim_start_matches('`'), plain.push_str(filler)),
-            None => (rest, ()) = (after, plain.push(opener)),
+            Some((_, beyond)) => {
+                plain.push_str(filler);
+                rest = beyond.trim_start_matches('`');
+            }
+            None => {
+                openers.retain(|it| it != opener || is_apostrophe);
+                plain.push(opener);
+                rest = after;
+            }
         }
     }
     plain + rest

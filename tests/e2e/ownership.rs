@@ -101,3 +101,16 @@ fn unchecked_work_is_mentioned_once() {
     quiet!(session.shell("python3 -m unittest tests/test_app.py 2>&1 | tail -n 3"));
     says!(session.stop("Done."), "unittest tests/test_app.py` failed");
 }
+
+#[test]
+fn a_file_that_the_agent_reverted_itself_is_not_stale() {
+    let stage = Stage::default();
+    let session = Session::prompted(&stage, "one", "go");
+    quiet!(
+        session.read("README.md"),
+        session.write("README.md", "new\n"),
+        session.shell("git checkout README.md")
+    );
+    says!(session.ask("echo x > README.md"), "HASHLINE_UNREAD");
+    quiet!(session.ask("sed -i s/a/b/ README.md"));
+}

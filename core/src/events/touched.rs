@@ -131,14 +131,16 @@ fn own_stash_after(snapshot: &mut Snapshot, effects: &Effects) -> Option<Vec<Str
 }
 
 fn touched(snapshot: &Snapshot, change: &Change) -> Option<Touched> {
-    let path = change.target.exact()?;
+    let reverts_one_file = matches!(change.how, How::Revert) && snapshot.facts.is_file(&change.target.path);
+    let path = change.target.exact().or(reverts_one_file.then_some(&change.target.path))?;
     let before = snapshot.facts.digest(path);
     let knowledge = |path| reads::seen(snapshot, path).map(|_| reads::knows_whole(snapshot, path));
     let (is_new, knows_whole) = match &change.how {
         How::MoveOver(from) if snapshot.facts.exists(from) => {
             (before.is_none() && ownership::was_created(snapshot, from), knowledge(from))
         }
-        How::Delete { .. } | How::MoveAway | How::Revert => (false, None),
+        How::Delete { .. } | How::MoveAway => (false, None),
+        How::Revert => (false, knowledge(path).map(|_| false)),
         _ if !snapshot.facts.exists(path) => (true, Some(true)),
         How::Replace(_) | How::MoveOver(_) => (false, Some(true)),
         _ if snapshot.facts.entry(path).is_some_and(|entry| entry.size == 0) => (false, Some(true)),

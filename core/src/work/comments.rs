@@ -17,6 +17,7 @@ const MOST_REPORTED: usize = 12;
 const MOST_REMEMBERED: usize = 50;
 const ENOUGH_FOR_A_CLEAN_UP: usize = 3;
 const MOST_RESTATING_WORDS: usize = 10;
+const LONGEST_ECHO: usize = 400;
 
 /// Extensions, and what starts a line comment in them.
 const SYNTAXES: [(&str, &str); 3] = [
@@ -96,7 +97,7 @@ pub(crate) fn added_by(snapshot: &Snapshot, change: &Change) -> Vec<Hit> {
 fn comments<'c>(code: &'c str, opener: &str, extension: &str) -> Vec<(String, &'c str)> {
     let mut found: Vec<(String, &str)> = Vec::new();
     let (mut rest, mut continues) = (code, false);
-    while let Some(at) = rest.find(['"', '\'', '`', '/', '#', '-']) {
+    while let Some(at) = rest.find(['"', '\'', '`', '/', '#', '-', '\\']) {
         let (skipped, here) = rest.split_at(at);
         continues &= skipped.trim().is_empty() && skipped.matches('\n').count() < 2;
         let is_word_start = opener != "#"
@@ -115,7 +116,9 @@ fn comments<'c>(code: &'c str, opener: &str, extension: &str) -> Vec<(String, &'
             && ["func ", "type ", "var ", "const ", "package "]
                 .iter()
                 .any(|it| after.trim_start().starts_with(it));
-        let next_line = after.trim_start().lines().next().unwrap_or_default();
+        let next_line = after.trim_start();
+        let next_line =
+            next_line[..next_line.floor_char_boundary(LONGEST_ECHO)].lines().next().unwrap_or_default();
         match found.last_mut().filter(|_| continues) {
             _ if body.starts_with(['/', '!', '*', '|', '\'']) => continue,
             Some(_) if is_go_doc => _ = found.pop(),
@@ -134,20 +137,25 @@ fn comments<'c>(code: &'c str, opener: &str, extension: &str) -> Vec<(String, &'
 /// The text after the string that starts here, or one character on if none does.
 fn after_string(text: &str) -> &str {
     let quote = ["\"\"\"", "'''", "\"", "'", "`"].into_iter().find(|quote| text.starts_with(quote));
-    let Some(quote) = quote else { return &text[1..] };
+    let Some(quote) = quote else {
+        return text
+            .strip_prefix('\\')
+            .and_then(|it| it.strip_prefix(['"', '\'', '`']))
+            .unwrap_or(&text[1..]);
+    };
     let body = &text[quote.len()..];
-    // A lone apostrophe is a lifetime or a character, and ends with its line.
-    let reach = if quote == "'" { body.find('\n').unwrap_or(body.len()) } else { body.len() };
     let is_escaped = |at: usize| body[..at].bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
-    body[..reach]
-        .match_indices(quote)
-        .find(|(at, _)| !is_escaped(*at))
-        .map_or(body, |(at, _)| &body[at + quote.len()..])
+    // A lone apostrophe is a lifetime or a character, and ends with its line.
+    let marks =
+        body.match_indices(['"', '\'', '`', '\n']).take_while(|(_, mark)| quote != "'" || *mark != "\n");
+    let mut closers =
+        marks.filter(|(at, _)| !is_escaped(*at)).filter_map(|(at, _)| body[at..].strip_prefix(quote));
+    closers.next().unwrap_or(body)
 }
 
 fn echoes(words: &[&str], code: &str) -> bool {
     let Some((verb, rest)) = words.split_first() else { return false };
-    let code = clip(code, 400).to_lowercase();
+    let code = code.to_lowercase();
     let is_in_code = |word: &&str| among(word, FILLER) || code.contains(word.trim_end_matches('s'));
     among(verb.trim_end_matches('s'), VERBS) && !rest.is_empty() && rest.iter().all(is_in_code)
 }

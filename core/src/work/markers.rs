@@ -3,6 +3,7 @@
 use crate::prose::{own_lines, unquoted};
 use crate::text::among;
 
+const LONGEST_LINE: usize = 4_000;
 const DOUBTS: &str = "not never no almost mostly nearly will would shall until when once if cannot can't isn't won't \
     print printing emit emitting mark marking output outputting say write";
 const CHINESE_DOUBTS: [&str; 7] = ["未", "不能", "暂时", "稍后", "没有", "输出", "不"];
@@ -29,7 +30,12 @@ pub(crate) fn read(message: &str) -> Declared {
     let lines: Vec<_> = own_lines(message).filter(|line| !line.trim().is_empty()).collect();
     let last = message.lines().rfind(|line| !line.trim().is_empty());
     let mut declared = Declared::default();
-    for line in lines.iter().filter(|line| next_marker(line).is_some()) {
+    for whole in &lines {
+        // Only the end of a line can hold a marker that counts.
+        let line = &whole[whole.floor_char_boundary(whole.len().saturating_sub(LONGEST_LINE))..];
+        if next_marker(line).is_none() {
+            continue;
+        }
         // A goal's own text may be quoted, so a line that starts with its marker is taken as it stands.
         let is_goal_line = line.trim_start_matches(|c: char| "*_-# ".contains(c)).starts_with("GOAL_DONE");
         let plain = if is_goal_line { line.to_string() } else { unquoted(line, " quoted ") };
@@ -41,7 +47,7 @@ pub(crate) fn read(message: &str) -> Declared {
         }
         between.push(rest);
         let has_words = |text: &&str| text.contains(char::is_alphanumeric) || text.contains(['?', '？', '~']);
-        let is_last_line = last.is_some_and(|last| std::ptr::eq(last, *line));
+        let is_last_line = last.is_some_and(|last| std::ptr::eq(last, *whole));
         for (at, marker) in markers.into_iter().enumerate() {
             let lead = between[..=at].iter().rfind(|text| text.contains(char::is_alphabetic));
             if between[at + 1..].iter().any(has_words)
