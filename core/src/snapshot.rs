@@ -39,6 +39,11 @@ pub struct Caller {
 }
 
 impl Snapshot<'_> {
+    /// Whether the workspace is a git worktree.
+    pub(crate) fn is_repository(&self) -> bool {
+        self.facts.exists(&self.places.workspace.join(".git"))
+    }
+
     /// A path as messages name it.
     pub fn show(&self, path: &Path) -> String {
         self.places.show(path)

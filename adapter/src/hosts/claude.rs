@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use omg_core::{Action, ChildState, Outcome, Places, Record, State, Todo, TodoUpdate, ToolCall, ToolResult};
+use omg_core::{Action, Outcome, Places, Record, State, Todo, TodoUpdate, ToolCall, ToolResult};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -68,8 +68,6 @@ impl Host for Claude {
     fn read(&self, envelope: &Envelope) -> Option<Event> {
         let json = &envelope.json;
         let what = match envelope.event_name().as_str() {
-            "SessionStart" if json.is("source", "compact") => Happening::Compacted,
-            "SessionStart" => Happening::SessionStart,
             "UserPromptSubmit" => {
                 common::prompt(json.text("prompt").unwrap_or_default(), common::directory(json, "cwd"), true)
             }
@@ -86,16 +84,8 @@ impl Host for Claude {
                     ToolResult { outcome: Outcome::Failed, output, ..ToolResult::default() },
                 )
             }
-            "Stop" => common::stop(json, "last_assistant_message", "background_tasks"),
-            "SubagentStart" => common::child(json, "agent_id", "agent_type", ChildState::Running),
-            "SubagentStop" => common::child(json, "agent_id", "agent_type", ChildState::Finished),
-            "SessionEnd"
-            | "PreCompact"
-            | "PostCompact"
-            | "PermissionRequest"
-            | "UserPromptExpansion"
-            | "Notification" => Happening::Nothing,
-            _ => return None,
+            "UserPromptExpansion" | "Notification" => Happening::Nothing,
+            other => common::lifecycle(other, json)?,
         };
         let mut caller = common::caller(json);
         caller.host_is_planning = json.word("permission_mode").map(|mode| mode == "plan");

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use omg_core::{Action, ChildState, Outcome, Places, Record, State, ToolCall, ToolResult};
+use omg_core::{Action, Outcome, Places, Record, State, ToolCall, ToolResult};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -70,8 +70,6 @@ impl Host for Codex {
     fn read(&self, envelope: &Envelope) -> Option<Event> {
         let json = &envelope.json;
         let what = match envelope.event_name().as_str() {
-            "SessionStart" if json.is("source", "compact") => Happening::Compacted,
-            "SessionStart" => Happening::SessionStart,
             "UserPromptSubmit" => {
                 common::prompt(json.text("prompt").unwrap_or_default(), common::directory(json, "cwd"), false)
             }
@@ -88,11 +86,7 @@ impl Host for Codex {
                 let result = result(&call, json);
                 Happening::AfterTool(call, result)
             }
-            "Stop" => common::stop(json, "last_assistant_message", "background_tasks"),
-            "SubagentStart" => common::child(json, "agent_id", "agent_type", ChildState::Running),
-            "SubagentStop" => common::child(json, "agent_id", "agent_type", ChildState::Finished),
-            "SessionEnd" | "PreCompact" | "PostCompact" | "PermissionRequest" => Happening::Nothing,
-            _ => return None,
+            other => common::lifecycle(other, json)?,
         };
         let own = self.directory(envelope.dirs);
         Some(Event {

@@ -95,6 +95,19 @@ fn mentions(prompt: &str) -> Vec<(String, View)> {
     starts.take(64).filter_map(mention).collect()
 }
 
+/// The events, other than prompts and tool calls, that Codex shares with Claude Code.
+pub fn lifecycle(event: &str, json: &Json) -> Option<Happening> {
+    Some(match event {
+        "SessionStart" if json.is("source", "compact") => Happening::Compacted,
+        "SessionStart" => Happening::SessionStart,
+        "Stop" => stop(json, "last_assistant_message", "background_tasks"),
+        "SubagentStart" => child(json, "agent_id", "agent_type", ChildState::Running),
+        "SubagentStop" => child(json, "agent_id", "agent_type", ChildState::Finished),
+        "SessionEnd" | "PreCompact" | "PostCompact" | "PermissionRequest" => Happening::Nothing,
+        _ => return None,
+    })
+}
+
 pub fn stop(json: &Json, message: &str, tasks: &str) -> Happening {
     let is_waiting = json
         .objects(tasks)

@@ -36,7 +36,7 @@ pub fn prompt(snapshot: &mut Snapshot, prompt: &Prompt) -> Reply {
         return reply;
     }
     stance::follow_host(snapshot);
-    if snapshot.facts.exists(&snapshot.places.workspace.join(".git")) {
+    if snapshot.is_repository() {
         ownership::settle(snapshot, &snapshot.places.workspace);
     }
     snapshot.state.update(Work::start_turn);

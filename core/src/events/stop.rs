@@ -51,8 +51,7 @@ pub fn stop(snapshot: &mut Snapshot, stop: &Stop) -> Reply {
     } else {
         loops::close_goals(snapshot, &declared);
     }
-    if ownership::has_run_scripts(snapshot) && snapshot.facts.exists(&snapshot.places.workspace.join(".git"))
-    {
+    if ownership::has_run_scripts(snapshot) && snapshot.is_repository() {
         // What our scripts made can only be inherited by a later session if its hashes are noted.
         ownership::settle(snapshot, &snapshot.places.workspace);
     }

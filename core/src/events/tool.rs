@@ -69,7 +69,7 @@ pub fn after_tool(snapshot: &mut Snapshot, call: &ToolCall, result: &ToolResult)
     result.children.iter().for_each(|child| ledger::note(snapshot, child));
     ledger::note_next_request(snapshot);
     loops::note(snapshot, activity, command);
-    if snapshot.facts.exists(&snapshot.places.workspace.join(".git")) {
+    if snapshot.is_repository() {
         ownership::settle_if_new(snapshot, &snapshot.places.workspace);
     }
     reply

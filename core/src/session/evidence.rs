@@ -268,7 +268,7 @@ impl Tree {
 
 pub(crate) fn tree(snapshot: &Snapshot) -> Tree {
     let workspace = &snapshot.places.workspace;
-    let is_repository = snapshot.facts.exists(&workspace.join(".git"));
+    let is_repository = snapshot.is_repository();
     let Some(status) = is_repository.then(|| snapshot.facts.git_status(workspace, workspace)).flatten()
     else {
         return Tree { edits: Some(snapshot.state.load::<Work>().edits), ..Tree::default() };

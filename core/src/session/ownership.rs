@@ -278,9 +278,8 @@ pub(crate) fn has_scripted_changes(
 ) -> bool {
     let (facts, workspace) = (snapshot.facts, &snapshot.places.workspace);
     let windows = snapshot.state.load::<WindowCount>().0;
-    let status = (windows > 0 && facts.exists(&workspace.join(".git")))
-        .then(|| facts.git_status(workspace, workspace))
-        .flatten();
+    let status =
+        (windows > 0 && snapshot.is_repository()).then(|| facts.git_status(workspace, workspace)).flatten();
     let is_scripted = |file: &Path| {
         facts.entry(file).is_some_and(|entry| is_in_window(snapshot, file, entry.changed, windows))
     };

@@ -21,7 +21,7 @@ pub fn capture(snapshot: &Snapshot, call: &ToolCall, decision: &Decision) -> Cas
     let has_step = |gates: &str| decision.trace.iter().any(|step| gates.contains(&step.gate));
     let mut given = Given {
         preset: Some(snapshot.policy.preset).filter(|it| *it == crate::policy::Preset::Strict),
-        git: (!facts.exists(&places.workspace.join(".git"))).then_some(Git::Absent),
+        git: (!snapshot.is_repository()).then_some(Git::Absent),
         branch: facts.branch(&places.workspace).filter(|it| it != "main" && has_step("RULES")),
         prompt: stance.planning.then(|| "omg:plan".to_owned()).into_iter().collect(),
         plan_mode: stance::host_is_planning(snapshot),

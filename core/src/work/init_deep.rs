@@ -29,8 +29,7 @@ pub(crate) fn run(snapshot: &Snapshot, argument: &str, reply: &mut Reply) {
         return reply
             .say(format!("Nothing was written: --max-depth takes a number up to {DEEPEST}. Tell the user."));
     };
-    let status =
-        facts.exists(&root.join(".git")).then(|| facts.git_status(root, root)).flatten().unwrap_or_default();
+    let status = snapshot.is_repository().then(|| facts.git_status(root, root)).flatten().unwrap_or_default();
     let ignored = status
         .entries
         .iter()
