@@ -10,7 +10,7 @@ use crate::events::{Block, Reply};
 use crate::facts::GitState;
 use crate::gate::{Finding, Gate, Mode, Weight};
 use crate::losses::files_below;
-use crate::policy::{CommandPattern, LARGEST_REGEX, Rule, StopStep, canonical_role, compile, last_match};
+use crate::policy::{LARGEST_REGEX, Rule, StopStep, canonical_role, compile, last_match};
 use crate::session::{evidence, ownership, reads, stance};
 use crate::snapshot::Snapshot;
 use crate::state::Record;
@@ -238,14 +238,12 @@ fn has_passed(snapshot: &Snapshot, rule: &Rule) -> bool {
 
 /// Within one call, `cargo test && git push` has its pass, and `sed -i … && git push` has lost it.
 fn has_passed_before(snapshot: &Snapshot, rule: &Rule, effects: &Effects) -> bool {
-    let is_any =
-        |patterns: &[CommandPattern], command: &Command| patterns.iter().any(|it| it.matches(command));
-    let Some(at) = effects.commands.iter().position(|it| is_any(&rule.command, it)) else {
+    let is_ruled = |command: &Command| rule.command.iter().any(|it| it.may_match(command));
+    let is_awaited = |command: &Command| rule.unless_passed.iter().any(|it| it.matches(command));
+    let Some(at) = effects.commands.iter().position(is_ruled) else {
         return has_passed(snapshot, rule);
     };
-    let check = effects.commands[..at]
-        .iter()
-        .rfind(|it| it.status == Status::Reported && is_any(&rule.unless_passed, it));
+    let check = effects.commands[..at].iter().rfind(|it| it.status == Status::Reported && is_awaited(it));
     let between =
         effects.changes.get(check.map_or(0, |it| it.changes_before)..effects.commands[at].changes_before);
     let is_outdated = between
