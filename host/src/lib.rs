@@ -1,0 +1,3 @@
+//! The agent host as a library: commands in, serializable events out.
+
+pub mod provider;
