@@ -1,4 +1,4 @@
-//! Copies of what discards remove, so that a call which was let through can still be undone.
+//! Copies of what discards remove and what `harness` edits, so that a call which was let through can be undone.
 //!
 //! Each copy is one file: a line of JSON, then the content. Its name holds its time and size, so that pruning
 //! only lists the directory.
@@ -7,14 +7,15 @@ use std::fs;
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use omg_core::{Effects, GitOperation, SECOND, Snapshot, Time, ToolCall};
+use omg_core::{Action, Effects, GitOperation, SECOND, Snapshot, Time, ToolCall};
 use serde::{Deserialize, Serialize};
 
 use crate::dirs::Dirs;
 use crate::{files, git, mask};
 
-const LARGEST_FILE: u64 = 2 << 20;
+pub const LARGEST_FILE: u64 = 2 << 20;
 const LARGEST_TOTAL: u64 = 1 << 30;
 const LONGEST_KEPT: Time = 7 * 86_400 * SECOND;
 
@@ -35,7 +36,7 @@ fn directory(dirs: &Dirs) -> PathBuf {
     dirs.state.join("discarded")
 }
 
-pub fn keep(dirs: &Dirs, snapshot: &Snapshot, call: &ToolCall, effects: &Effects) -> io::Result<()> {
+pub(crate) fn keep(dirs: &Dirs, snapshot: &Snapshot, call: &ToolCall, effects: &Effects) -> io::Result<()> {
     let doomed = omg_core::doomed_files(snapshot, effects).into_iter().filter_map(|path| {
         let metadata = path.metadata().ok().filter(|it| it.len() <= LARGEST_FILE)?;
         Some((files::read(&path, LARGEST_FILE).ok()?, metadata.permissions().mode() & 0o777, path))
@@ -47,32 +48,52 @@ pub fn keep(dirs: &Dirs, snapshot: &Snapshot, call: &ToolCall, effects: &Effects
     let stashes = stashes
         .filter(|(_, patch)| patch.len() as u64 <= LARGEST_FILE)
         .map(|(path, patch)| (patch, 0o644, path));
-    let mut doomed = doomed.chain(stashes).enumerate().peekable();
+    let mut doomed = doomed.chain(stashes).peekable();
     if doomed.peek().is_none() {
         return Ok(());
     }
-    let call = omg_core::text::clip(&mask::mask(&mask::without_documents(&call.summary())), 200).into_owned();
-    let (time, workspace) = (snapshot.now, &snapshot.places.workspace);
-    for (number, (content, mode, path)) in doomed {
-        let path = path.to_string_lossy().into_owned().into();
-        let copy = Copy {
-            v: 1,
-            time,
-            workspace: workspace.clone(),
-            path,
-            size: content.len(),
-            mode,
-            call: call.clone(),
-            file: PathBuf::new(),
-        };
-        let name = format!("{time:020}-{}-{number}-{}", std::process::id(), content.len());
-        files::write_private(
-            &directory(dirs).join(name),
-            &[serde_json::to_vec(&copy)?, b"\n".to_vec(), content].concat(),
-        )?;
+    for (content, mode, path) in doomed {
+        keep_file(dirs, &snapshot.places.workspace, call, &path, &content, mode)?;
     }
-    prune(dirs, time);
+    prune(dirs, snapshot.now);
     Ok(())
+}
+
+/// Returns the name by which [`open`] finds the copy.
+pub fn keep_file(
+    dirs: &Dirs,
+    workspace: &Path,
+    call: &ToolCall,
+    path: &Path,
+    content: &[u8],
+    mode: u32,
+) -> io::Result<String> {
+    static NUMBER: AtomicUsize = AtomicUsize::new(0);
+    let call = match &call.action {
+        Action::Shell(command) => mask::mask(&mask::without_documents(command)),
+        _ => call.summary(),
+    };
+    let copy = Copy {
+        v: 1,
+        time: crate::disk::now(),
+        workspace: workspace.to_owned(),
+        path: path.to_string_lossy().into_owned().into(),
+        size: content.len(),
+        mode,
+        call: omg_core::text::clip(&call, 200).into_owned(),
+        file: PathBuf::new(),
+    };
+    let number = NUMBER.fetch_add(1, Ordering::Relaxed);
+    let name = format!("{:020}-{}-{number}-{}", copy.time, std::process::id(), content.len());
+    let bytes = [&serde_json::to_vec(&copy)?, &b"\n"[..], content].concat();
+    files::write_private(&directory(dirs).join(&name), &bytes).map(|()| name)
+}
+
+/// `None` if it has expired.
+pub fn open(dirs: &Dirs, name: &str) -> Option<Copy> {
+    let file = directory(dirs).join(name);
+    let header = BufReader::new(files::open(&file).ok()?.0).lines().next()?.ok()?;
+    Some(Copy { file, ..serde_json::from_str(&header).ok()? })
 }
 
 /// Newest first.
@@ -100,12 +121,11 @@ pub fn prune(dirs: &Dirs, now: Time) {
 
 /// Newest first.
 pub fn list(dirs: &Dirs, workspace: &Path) -> Vec<Copy> {
-    let read = |name: String| {
-        let file = directory(dirs).join(name);
-        let header = BufReader::new(files::open(&file).ok()?.0).lines().next()?.ok()?;
-        Some(Copy { file, ..serde_json::from_str(&header).ok()? })
-    };
-    names(dirs).into_iter().filter_map(read).filter(|copy| copy.workspace == workspace).collect()
+    names(dirs)
+        .iter()
+        .filter_map(|name| open(dirs, name))
+        .filter(|copy| copy.workspace == workspace)
+        .collect()
 }
 
 impl Copy {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use omg_core::events::{Prompt, Stop};
-use omg_core::{Caller, Child, ToolCall, ToolResult};
+use omg_core::{Caller, Child, Decision, ToolCall, ToolResult};
 
 #[derive(Clone, Debug)]
 pub struct Event {
@@ -38,7 +38,7 @@ pub enum Happening {
     Nothing,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Answer {
     /// Refuse the tool call.
     pub deny: Option<String>,
@@ -48,4 +48,8 @@ pub struct Answer {
     pub context: Option<String>,
     /// Text for the user, where the host has a way to show it. It is part of `context` too.
     pub notice: Option<String>,
+    /// All that the gates found out about a tool call, for a host that runs them in process.
+    pub decision: Option<Decision>,
+    /// A loop ended without its work being verified, or was cut short.
+    pub has_given_up: bool,
 }

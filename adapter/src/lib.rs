@@ -6,10 +6,11 @@
 mod audit;
 pub mod cli;
 pub mod dirs;
-mod discards;
+pub mod discards;
 mod disk;
+pub mod embedded;
 pub mod event;
-mod files;
+pub mod files;
 mod git;
 pub mod hook;
 pub mod hosts;

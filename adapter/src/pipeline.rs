@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use omg_core::events::{self, Reply, SIGNATURE};
 use omg_core::gates::*;
+use omg_core::policy::Limit;
 use omg_core::text::Digest;
 use omg_core::{Decision, Gate, Patch, Places, Record, Snapshot, State, ToolCall, Verdict};
 use serde::{Deserialize, Serialize};
@@ -53,6 +54,14 @@ pub trait Channel {
     fn extra_directories(&self, _dirs: &Dirs, _workspace: &Path) -> Vec<PathBuf> {
         Vec::new()
     }
+    /// The limits that the host's own agent definitions declare.
+    fn roles(&self) -> &[(String, Limit)] {
+        &[]
+    }
+    /// Variables that hold the host's credentials, which no command of the policy may see.
+    fn secret_variables(&self) -> &[String] {
+        &[]
+    }
 }
 
 const MOST_UNDELIVERED: usize = 12;
@@ -93,8 +102,10 @@ pub fn handle(
     let Handled { answer, diagnostics, .. } = transact(dirs, channel, &mut event, complete);
     let Some((workspace, command, limit)) = diagnostics else { return answer };
     // The session is not locked while the command runs, and the disk is looked at afresh after it.
-    let original =
-        std::mem::replace(&mut event.what, Happening::Diagnosed(diagnose(&workspace, &command, limit)));
+    let original = std::mem::replace(
+        &mut event.what,
+        Happening::Diagnosed(diagnose(channel, &workspace, &command, limit)),
+    );
     let said = transact(dirs, channel, &mut event, |_, _| {}).answer.context;
     let Happening::Stop(stop) = original else {
         return Answer {
@@ -108,8 +119,14 @@ pub fn handle(
     answer
 }
 
-fn diagnose(workspace: &Path, command: &str, limit: Duration) -> Result<(bool, String), String> {
+fn diagnose(
+    channel: &dyn Channel,
+    workspace: &Path,
+    command: &str,
+    limit: Duration,
+) -> Result<(bool, String), String> {
     let mut shell = Command::new("/bin/sh");
+    channel.secret_variables().iter().for_each(|name| _ = shell.env_remove(name));
     match process::run(
         shell.args(["-c", &format!("exec 2>&1\n{command}")]).current_dir(workspace),
         b"",
@@ -133,11 +150,8 @@ fn transact(
     event: &mut Event,
     complete: impl FnOnce(&mut Event, &mut State),
 ) -> Handled {
-    let mut site = Site::at(dirs, &event.start);
+    let mut site = Site::in_host(dirs, channel, &event.start);
     (site.places.host_plans, site.places.host_memory) = (event.plans.clone(), event.memory.clone());
-    channel.furnish(&mut site.places, &site.dirs);
-    let (own_dirs, workspace) = (site.dirs.clone(), site.places.workspace.clone());
-    _ = site.disk.host_directories.set(Box::new(move || channel.extra_directories(&own_dirs, &workspace)));
     if matches!(event.what, Happening::SessionStart) {
         store::prune(&site.dirs);
         discards::prune(&site.dirs, crate::disk::now());
@@ -208,6 +222,8 @@ fn respond(site: &Site, channel: &dyn Channel, event: &Event, state: State) -> H
         Happening::Nothing => Reply::default(),
     };
     handled.files = files;
+    handled.answer.has_given_up = notes.iter().any(|(kind, _)| *kind == "unverified")
+        || block.as_ref().is_some_and(|it| it.code == "LOOP_CANCELLED");
     handled.entries.extend(notes.into_iter().map(|(kind, text)| Entry::new(kind, text)));
     if let Some(block) = block {
         handled.entries.push(Entry { code: block.code, ..Entry::new("block", first_line(&block.reason)) });
@@ -241,18 +257,21 @@ fn before_tool(
 ) -> Reply {
     let decision = events::before_tool(gates, snapshot, call);
     handled.entries.extend(entry_for(snapshot, call, &decision));
-    let warning = match decision.verdict {
-        Verdict::Allow => None,
-        Verdict::Warn { reason, .. } => Some(reason).filter(|it| !it.is_empty()),
-        Verdict::Deny { reason, .. } => {
-            handled.answer.deny = Some(reason);
-            return Reply::default();
+    let mut reply = Reply::default();
+    match &decision.verdict {
+        Verdict::Allow => {}
+        Verdict::Warn { reason, .. } => {
+            reply.context.extend(Some(reason.clone()).filter(|it| !it.is_empty()))
         }
-    };
-    if let Err(error) = discards::keep(&site.dirs, snapshot, call, &decision.effects) {
+        Verdict::Deny { reason, .. } => handled.answer.deny = Some(reason.clone()),
+    }
+    if handled.answer.deny.is_none()
+        && let Err(error) = discards::keep(&site.dirs, snapshot, call, &decision.effects)
+    {
         handled.entries.push(Entry::new(FAULT, format!("cannot copy what a discard removes: {error}")));
     }
-    Reply { context: warning.into_iter().collect(), ..Reply::default() }
+    handled.answer.decision = Some(decision);
+    reply
 }
 
 fn is_new(state: &mut State, notice: &str) -> bool {

@@ -25,6 +25,13 @@ pub struct Loaded {
     pub users_rules: usize,
 }
 
+/// Which of a project's files a trust record is about.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Policy,
+    Harness,
+}
+
 /// The loosening values that the user accepted for one repository.
 #[derive(Default, Serialize, Deserialize)]
 struct Trust {
@@ -46,8 +53,10 @@ pub fn load(dirs: &Dirs, places: &Places, facts: &dyn Facts) -> Loaded {
         let settings = loaded.policy.clone().apply(file.clone(), false);
         (loaded.policy.rules, file.rules) = rules;
         loaded.ignored = settings.iter().filter(|it| it.needs_trust).map(|it| it.text.clone()).collect();
-        let is_trusted =
-            !loaded.ignored.is_empty() && is_trusted(dirs, &places.workspace, facts, &loaded.ignored);
+        let is_trusted = !loaded.ignored.is_empty() && {
+            let accepted = trusted(dirs, &places.workspace, facts, Subject::Policy);
+            loaded.ignored.iter().all(|value| accepted.contains(value))
+        };
         if is_trusted {
             loaded.ignored.clear();
         }
@@ -90,20 +99,30 @@ fn parse(dirs: &Dirs, path: &Path, places: &Places, problems: &mut Vec<Problem>)
 }
 
 /// All worktrees of a repository share one record, so a subagent's worktree is trusted like its parent's.
-fn trust_file(dirs: &Dirs, workspace: &Path, facts: &dyn Facts) -> (PathBuf, PathBuf) {
+fn trust_file(dirs: &Dirs, workspace: &Path, facts: &dyn Facts, subject: Subject) -> (PathBuf, PathBuf) {
+    let ending = match subject {
+        Subject::Policy => ".json",
+        Subject::Harness => ".harness.json",
+    };
     let repository = facts.common_git_directory(workspace);
-    (dirs.state.join("trust").join(store::workspace_name(&repository) + ".json"), repository)
+    (dirs.state.join("trust").join(store::workspace_name(&repository) + ending), repository)
 }
 
-fn is_trusted(dirs: &Dirs, workspace: &Path, facts: &dyn Facts, values: &[String]) -> bool {
-    let json = files::read_text(&trust_file(dirs, workspace, facts).0).ok().flatten().unwrap_or_default();
-    serde_json::from_str::<Trust>(&json)
-        .is_ok_and(|trust| values.iter().all(|value| trust.values.contains(value)))
+pub fn trusted(dirs: &Dirs, workspace: &Path, facts: &dyn Facts, subject: Subject) -> Vec<String> {
+    let json =
+        files::read_text(&trust_file(dirs, workspace, facts, subject).0).ok().flatten().unwrap_or_default();
+    serde_json::from_str::<Trust>(&json).unwrap_or_default().values
 }
 
-/// Accepts these values from this workspace's policy, in place of any accepted before.
-pub fn trust(dirs: &Dirs, workspace: &Path, facts: &dyn Facts, values: Vec<String>) -> io::Result<()> {
-    let (file, repository) = trust_file(dirs, workspace, facts);
+/// Accepts these values from this workspace, in place of any accepted before.
+pub fn trust(
+    dirs: &Dirs,
+    workspace: &Path,
+    facts: &dyn Facts,
+    subject: Subject,
+    values: Vec<String>,
+) -> io::Result<()> {
+    let (file, repository) = trust_file(dirs, workspace, facts, subject);
     files::write_private(
         &file,
         &serde_json::to_vec_pretty(&Trust { v: 1, repository: repository.display().to_string(), values })?,

@@ -7,6 +7,7 @@ use omg_core::{Caller, Facts, Places, Snapshot, State};
 use crate::dirs::{Dirs, workspace_of};
 use crate::disk::{self, Disk};
 use crate::log::{self, Entry};
+use crate::pipeline::Channel;
 use crate::places;
 use crate::policies::{self, Loaded};
 use crate::store::Store;
@@ -19,7 +20,17 @@ pub(crate) struct Site<'h> {
     pub loaded: Loaded,
 }
 
-impl Site<'_> {
+impl<'h> Site<'h> {
+    /// With what the host knows besides.
+    pub fn in_host(dirs: &Dirs, channel: &'h dyn Channel, start: &Path) -> Self {
+        let mut site = Self::at(dirs, start);
+        channel.furnish(&mut site.places, &site.dirs);
+        channel.roles().iter().for_each(|(role, limit)| site.loaded.policy.declare_role(role, *limit));
+        let (dirs, workspace) = (site.dirs.clone(), site.places.workspace.clone());
+        _ = site.disk.host_directories.set(Box::new(move || channel.extra_directories(&dirs, &workspace)));
+        site
+    }
+
     pub fn at(dirs: &Dirs, start: &Path) -> Self {
         let disk = Disk::default();
         let workspace = workspace_of(start, &disk);

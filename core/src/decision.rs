@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use serde::{Deserialize, Serialize};
 
 use crate::call::ToolCall;
+use crate::confinement::{self, Confinement};
 use crate::effect::Effects;
 use crate::gate::{Finding, Gate, Mode};
 use crate::gates::PROTECTED_STATE;
@@ -30,6 +31,8 @@ pub struct Decision {
     pub trace: Vec<Step>,
     /// This is an earlier call arriving again through a second registration.
     pub is_repeat: bool,
+    /// The verdict only holds if the command runs in the host's sandbox.
+    pub confinement: Option<Confinement>,
 }
 
 /// The answer to a tool call.
@@ -84,6 +87,7 @@ pub(crate) struct Objection {
 /// Judges a call. Retries and passes that it uses up are left in the snapshot's state.
 pub fn decide(gates: &[Gate], snapshot: &mut Snapshot, call: &ToolCall) -> Decision {
     let effects = call.effects(snapshot);
+    let confinement = confinement::due(snapshot, call, &effects);
     let mut objections = Vec::new();
     let identity = LazyCell::new(|| Identity::of(call));
     for gate in gates {
@@ -101,6 +105,7 @@ pub fn decide(gates: &[Gate], snapshot: &mut Snapshot, call: &ToolCall) -> Decis
             let mut objection = Objection { gate: gate.code, code, mode, finding, key, lifted: None };
             objection.lifted = match snapshot.policy.preset {
                 Preset::Watch => Some(Lift::Watching),
+                _ if confinement.is_some() && confinement::replaces(gate) => Some(Lift::Confined),
                 _ if gate.code != PROTECTED_STATE.code && passes::is_paused(snapshot) => Some(Lift::Paused),
                 _ => passes::lift(snapshot, &identity, &objection),
             };
@@ -108,7 +113,7 @@ pub fn decide(gates: &[Gate], snapshot: &mut Snapshot, call: &ToolCall) -> Decis
         }
     }
     if objections.is_empty() {
-        return Decision { effects, ..Decision::default() };
+        return Decision { effects, confinement, ..Decision::default() };
     }
     let is_repeat = passes::is_repeat(snapshot, &identity);
     let verdict = conclude(snapshot, &identity, &objections);
@@ -119,7 +124,7 @@ pub fn decide(gates: &[Gate], snapshot: &mut Snapshot, call: &ToolCall) -> Decis
         cause: it.finding.cause,
         lifted: it.lifted,
     });
-    Decision { verdict, effects, trace: steps.collect(), is_repeat }
+    Decision { verdict, effects, trace: steps.collect(), is_repeat, confinement }
 }
 
 fn conclude(snapshot: &mut Snapshot, call: &Identity, objections: &[Objection]) -> Verdict {

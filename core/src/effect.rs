@@ -3,6 +3,7 @@
 //! Invariant: doubt is reported. `rm "$target"` leaves an entry in `unknown`, because callers take empty
 //! effects to mean "read-only". Writes that stay in a temporary directory are not effects.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::places::Places;
@@ -21,6 +22,8 @@ pub struct Effects {
     pub git: Vec<GitOperation>,
     /// Every simple command, with wrappers removed.
     pub commands: Vec<Command>,
+    /// Every simple command as it runs, builtins and wrappers included, for a host's permission rules.
+    pub runs: Vec<Run>,
     /// Commands that change something other than files that we can name: packages, services, remotes.
     pub mutations: Vec<String>,
     /// Commands whose effects cannot be told from their text.
@@ -151,6 +154,23 @@ pub struct Command {
     pub changes_before: usize,
 }
 
+/// One simple command, and its own share of a call's effects.
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    /// The `NAME=value` words before it.
+    pub assignments: Vec<String>,
+    /// The program as it is written, then its arguments. What is only known at run time is `…`.
+    pub words: Vec<String>,
+    /// It runs other commands, which follow it in the list.
+    pub is_wrapper: bool,
+    /// Its entry in `commands`, if it has one.
+    pub command: Option<usize>,
+    /// The `changes` that it makes, or that the commands it wraps do.
+    pub changes: Range<usize>,
+    /// How many of `unknown` and `mutations` are its own.
+    pub doubts: usize,
+}
+
 /// What becomes of a command's exit status. Ordered from most to least telling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
@@ -221,6 +241,11 @@ impl Effects {
             () if self.commands.iter().any(|command| command.is_check) => "check",
             () => "read",
         }
+    }
+
+    /// How many things it does that cannot be put down to a named file.
+    pub fn doubts(&self) -> usize {
+        self.unknown.len() + self.mutations.len()
     }
 
     /// One line for each effect.

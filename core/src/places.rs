@@ -35,6 +35,8 @@ pub struct Places {
     pub host_delivers_results: bool,
     /// The host itself gives the model the `AGENTS.md` of each directory that it reads in.
     pub host_loads_directory_rules: bool,
+    /// The host can run a command so that it cannot write, and does when a decision says so.
+    pub host_confines_commands: bool,
 }
 
 /// What a host's settings file does for the gates.
@@ -48,7 +50,7 @@ pub struct Wiring {
 
 impl Places {
     /// Being in the workspace, or in a home that lies in a temporary directory, outranks being temporary.
-    pub(crate) fn is_scratch(&self, path: &Path) -> bool {
+    pub fn is_scratch(&self, path: &Path) -> bool {
         let is_temporary = |temp: &PathBuf| {
             let in_home_below =
                 self.home.starts_with(temp) && self.home != *temp && path.starts_with(&self.home);

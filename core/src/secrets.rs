@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use crate::files::{extension, is_program_source, name};
-use crate::policy::last_match;
+use crate::places::Places;
+use crate::policy::{Policy, last_match};
 use crate::snapshot::Snapshot;
 use crate::text::among;
 
@@ -49,18 +50,26 @@ pub(crate) fn secrecy(path: &Path) -> Secrecy {
     }
 }
 
+fn secrecy_under(policy: &Policy, places: &Places, path: &Path) -> Secrecy {
+    match last_match(&policy.secrets, places, path) {
+        Some(true) => Secrecy::Sure,
+        Some(false) => Secrecy::None,
+        None => secrecy(path),
+    }
+}
+
+/// Judges by the name alone, so that a search need only ask the gate about few of its files.
+pub fn may_be_secret(policy: &Policy, places: &Places, path: &Path) -> bool {
+    secrecy_under(policy, places, path) != Secrecy::None
+}
+
 pub(crate) fn is_secret(snapshot: &Snapshot, path: &Path) -> bool {
     is_secret_by(snapshot, path, path)
 }
 
 /// For a link, whose name may say more than its target's does.
 pub(crate) fn is_secret_by(snapshot: &Snapshot, name: &Path, real: &Path) -> bool {
-    let secrecy = match last_match(&snapshot.policy.secrets, snapshot.places, name) {
-        Some(true) => Secrecy::Sure,
-        Some(false) => Secrecy::None,
-        None => secrecy(name),
-    };
-    match secrecy {
+    match secrecy_under(snapshot.policy, snapshot.places, name) {
         Secrecy::None => false,
         Secrecy::Sure => snapshot.facts.is_file(real),
         Secrecy::IfItHas(marks) => {

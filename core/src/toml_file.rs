@@ -71,8 +71,8 @@ impl<'t> TomlFile<'t> {
     }
 }
 
-/// serde says "unknown field `x`, expected one of `a`, `b`".
-fn with_suggestion(message: &str) -> String {
+/// Turns serde's "unknown field `x`, expected one of `a`, `b`" into a suggestion.
+pub fn with_suggestion(message: &str) -> String {
     let mut names = message.split('`').skip(1).step_by(2);
     let kind = if message.starts_with("unknown field") { "key" } else { "value" };
     let Some(typed) = names.next().filter(|_| message.starts_with("unknown ")) else {

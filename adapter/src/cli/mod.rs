@@ -19,6 +19,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use omg_core::{SECOND, Time};
 use serde_json::Value;
 
+pub use self::overrides::confirm;
 use crate::dirs::Dirs;
 use crate::site::Site;
 
@@ -194,11 +195,11 @@ fn print(report: &Report, as_json: bool) -> anyhow::Result<()> {
 }
 
 /// Reports quote models and repositories, whose text must not steer the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() && !matches!(c, '\n' | '\t') { '�' } else { c }).collect()
 }
 
-fn local_time(time: Time) -> String {
+pub fn local_time(time: Time) -> String {
     let moment = jiff::Timestamp::from_second((time / SECOND).cast_signed()).unwrap_or_default();
     moment.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }

@@ -11,11 +11,11 @@ use super::{Report, printable};
 use crate::dirs::Dirs;
 use crate::disk;
 use crate::log::{self, Entry};
-use crate::policies::{self, PROJECT_POLICY};
+use crate::policies::{self, PROJECT_POLICY, Subject};
 use crate::site::Site;
 
 /// Asks on the controlling terminal, which a script that an agent runs does not have.
-fn confirm(question: &str) -> anyhow::Result<()> {
+pub fn confirm(question: &str) -> anyhow::Result<()> {
     let terminal = File::options().read(true).write(true).open("/dev/tty");
     let mut terminal = terminal.map_err(|_| {
         anyhow!("this must be confirmed on a terminal, and there is none. Run it yourself in one")
@@ -83,7 +83,7 @@ pub fn trust(site: &Site) -> anyhow::Result<Report> {
         site.places.workspace.join(PROJECT_POLICY).display(),
         values.join("\n  ")
     ))?;
-    policies::trust(&site.dirs, &site.places.workspace, site.facts(), values.clone())
+    policies::trust(&site.dirs, &site.places.workspace, site.facts(), Subject::Policy, values.clone())
         .context("cannot store the trust record")?;
     site.log("", "", Entry::new("trust", values.join("; ")));
     Ok(Report::of("Trusted. If these values change, they will need your trust again."))

@@ -18,6 +18,8 @@ pub struct SessionStatus {
     pub role: Option<String>,
     /// `omg:stop-continuation` is in force.
     pub continuation_is_paused: bool,
+    /// Its loop, and how far that has got.
+    pub phase: Option<String>,
     /// Its loop, todos, subagents and failures, a line each.
     pub unfinished: Vec<String>,
     /// The last check that it ran.
@@ -39,12 +41,14 @@ pub fn plan_status(snapshot: &Snapshot) -> Option<String> {
 /// The state of the snapshot's session.
 pub fn session_status(snapshot: &Snapshot) -> SessionStatus {
     let stance = stance::current(snapshot);
+    let has_fresh_evidence = loops::is_verified(snapshot);
     SessionStatus {
+        phase: loops::current(snapshot).map(|it| it.label(has_fresh_evidence)),
         planning: stance.planning || stance.host_is_planning,
         role: stance.role,
         continuation_is_paused: stance.continuation_is_paused,
         unfinished: resume::own_lines(snapshot),
         last_check: snapshot.state.load::<Work>().last_check.map(|it| it.command),
-        has_fresh_evidence: loops::is_verified(snapshot),
+        has_fresh_evidence,
     }
 }

@@ -43,6 +43,11 @@ pub(crate) fn canonical(role: &str) -> String {
 }
 
 impl Policy {
+    /// Takes in an agent that the host knows. The policy's own `[roles]` outrank it.
+    pub fn declare_role(&mut self, role: &str, limit: Limit) {
+        self.roles.entry(canonical(role)).or_insert(limit);
+    }
+
     /// `None` for a role that nobody has defined.
     pub fn limit(&self, role: &str, is_subagent: bool) -> Option<Limit> {
         let role = canonical(role);

@@ -36,6 +36,8 @@ pub enum Lift {
     Watching,
     /// A retry could not be told from a first try, because no state can be stored.
     Forgetful,
+    /// The command runs in a sandbox, where it cannot write.
+    Confined,
 }
 
 impl Lift {
@@ -47,6 +49,7 @@ impl Lift {
             Self::Paused => "paused",
             Self::Watching => "watched",
             Self::Forgetful => "waived",
+            Self::Confined => "confined",
         }
     }
 }

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::stream::Stream;
 use super::syntax::{self, Joint, Node};
 use super::word::is_assignment;
-use super::{STEP, Scope, Shell, UNKNOWN, is_known, scan};
-use crate::effect::Status;
+use super::{STEP, Scope, Shell, UNKNOWN, is_known, readable, scan};
+use crate::effect::{Effects, Run, Status};
 use crate::text::among;
 
 /// Builtins whose arguments are assignments, which are neither split nor globbed.
@@ -210,10 +210,14 @@ impl Shell<'_> {
         let arguments = self.expand_all(words);
         let outer = Rc::clone(&self.scope.variables);
         assignments.iter().for_each(|word| self.assign(word));
+        let first_run = self.effects.runs.len();
         let output = match arguments.first().and_then(|name| self.scope.functions.get(name)).cloned() {
             Some(function) => self.call(&function, arguments, input),
             None => self.command(&arguments, input),
         };
+        if let Some(run) = self.effects.runs.get_mut(first_run) {
+            run.assignments = assignments.to_vec();
+        }
         // `NAME=value command` sets the variable for that command alone.
         for name in assignments.iter().filter_map(|word| Some(word.split_once('=')?.0)) {
             let variables = Rc::make_mut(&mut self.scope.variables);
@@ -238,10 +242,31 @@ impl Shell<'_> {
             None => Stream::default(),
             Some(name) if !is_known(name) => self.doubt(&words.join(" ")),
             Some(_) if !self.afford(STEP + words.len() * 16) => Stream::unknown(),
-            Some(name) => {
-                self.builtin(name, &words[1..], input).unwrap_or_else(|| self.program(words, input))
-            }
+            Some(name) => self.noting_run(words, |shell| {
+                shell.builtin(name, &words[1..], input).unwrap_or_else(|| shell.program(words, input))
+            }),
         }
+    }
+
+    fn noting_run(&mut self, words: &[String], work: impl FnOnce(&mut Self) -> Stream) -> Stream {
+        let Effects { runs, commands, changes, .. } = &self.effects;
+        let (at, command, changes, doubts) =
+            (runs.len(), commands.len(), changes.len(), self.effects.doubts());
+        self.effects.runs.push(Run::default());
+        let output = work(self);
+        let inner = &self.effects.runs[at + 1..];
+        self.effects.runs[at] = Run {
+            assignments: Vec::new(),
+            words: words.iter().map(|word| readable(word)).collect(),
+            is_wrapper: !inner.is_empty(),
+            command: (command < self.effects.commands.len()).then_some(command),
+            changes: changes..self.effects.changes.len(),
+            doubts: self
+                .effects
+                .doubts()
+                .saturating_sub(doubts + inner.iter().map(|it| it.doubts).sum::<usize>()),
+        };
+        output
     }
 }
 

@@ -131,14 +131,24 @@ impl Loop {
         }
     }
 
+    fn phase(&self, is_verified: bool) -> Option<&'static str> {
+        match () {
+            () if self.kind == Kind::Ralph => None,
+            () if is_verified && self.has_implemented => Some("verify"),
+            () if self.has_implemented => Some("implement"),
+            () => Some("explore"),
+        }
+    }
+
+    /// Two words for a status line.
+    pub fn label(&self, is_verified: bool) -> String {
+        let phase = self.phase(is_verified).map_or_else(|| self.iteration.to_string(), str::to_owned);
+        format!("{} {phase}", self.name())
+    }
+
     /// One line for a summary.
     pub fn describe(&self, is_verified: bool) -> String {
-        let phase = match () {
-            () if self.kind == Kind::Ralph => "",
-            () if is_verified && self.has_implemented => ", phase verify",
-            () if self.has_implemented => ", phase implement",
-            () => ", phase explore",
-        };
+        let phase = self.phase(is_verified).map(|it| format!(", phase {it}")).unwrap_or_default();
         let goals = Some(list(&self.open_goals(), 8))
             .filter(|it| !it.is_empty())
             .map(|it| format!(" Open goals: {it}."));
