@@ -16,13 +16,21 @@ pub fn anchor(number: usize, line: &str) -> String {
 }
 
 /// The line that an anchor names.
-pub(crate) fn line_of(written: &str) -> Option<usize> {
+pub fn line_of(written: &str) -> Option<usize> {
     written.split_once('#')?.0.trim().parse().ok()
 }
 
 /// Whether an anchor still names a line of `lines`.
-pub(crate) fn holds(written: &str, lines: &[&str]) -> bool {
+pub fn holds(written: &str, lines: &[&str]) -> bool {
     let current =
         line_of(written).and_then(|number| Some(anchor(number, lines.get(number.checked_sub(1)?)?)));
     current.as_deref() == written.split('|').next().map(str::trim)
+}
+
+/// What follows the `LINE#HASH|` that a line starts with, if it does.
+pub fn strip(line: &str) -> Option<&str> {
+    let (written, text) = line.split_once('|')?;
+    let (_, hash) = written.split_once('#')?;
+    let is_hash = hash.len() == 3 && hash.bytes().all(|byte| ALPHABET.contains(&byte));
+    (is_hash && line_of(written).is_some()).then_some(text)
 }

@@ -25,7 +25,7 @@
 
 #![warn(missing_docs)]
 
-mod anchor;
+pub mod anchor;
 pub mod bundle;
 mod call;
 mod confinement;
@@ -38,7 +38,7 @@ mod front_matter;
 mod gate;
 pub mod gates;
 mod losses;
-mod patch;
+pub mod patch;
 mod places;
 pub mod policy;
 mod prose;
