@@ -7,6 +7,6 @@ mod model;
 mod session;
 mod stage;
 
-pub use self::model::{Model, Request, Script, Step};
+pub use self::model::{Fault, Model, Request, Script, Step, peer};
 pub use self::session::Session;
 pub use self::stage::{Stage, omg_binary};

@@ -1,98 +1,204 @@
-//! A model on loopback that follows scripts, so that a real host can be driven without an account.
+//! A model on loopback that follows scripts, so that a host can be driven without an account.
 
+mod peer;
+mod rules;
+mod server;
+mod step;
 mod wires;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-use std::thread;
 
 use serde_json::{Value, json};
-use tiny_http::{Header, Response, Server};
 
-/// One turn of the model.
-#[derive(Clone)]
-pub enum Step {
-    Say(String),
-    /// A string as `input` makes a free-form call, which only the Responses wire has.
-    Call {
-        name: &'static str,
-        namespace: Option<&'static str>,
-        input: Value,
-    },
-    /// Something happens in the world while the model thinks about this step.
-    After(Arc<dyn Fn() + Send + Sync>, Box<Step>),
-}
-
-impl Step {
-    pub fn say(text: &str) -> Self {
-        Self::Say(text.to_owned())
-    }
-
-    pub fn call(name: &'static str, input: Value) -> Self {
-        Self::Call { name, namespace: None, input }
-    }
-
-    pub fn after(self, event: impl Fn() + Send + Sync + 'static) -> Self {
-        Self::After(Arc::new(event), Box::new(self))
-    }
-}
+pub use self::peer::peer;
+use self::server::{Ending, Incoming, Outgoing, Server};
+use self::step::Turn;
+pub use self::step::{Fault, Step};
+use self::wires::Wire;
 
 /// The steps that follow a user message with this cue in it. A subagent's task cues a script of its own.
 pub type Script = (&'static str, Vec<Step>);
 
-/// A request that a script answered.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Request {
+    /// Empty if nothing cued an answer.
     pub cue: &'static str,
     pub step: usize,
+    pub url: String,
+    /// By their names in lower case.
+    pub headers: BTreeMap<String, String>,
     pub body: String,
+    /// Connections are numbered from 0.
+    pub connection: usize,
+}
+
+impl Request {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap()
+    }
 }
 
 /// Serves until it is dropped.
 pub struct Model {
-    server: Arc<Server>,
-    requests: Arc<Mutex<Vec<Request>>>,
+    server: Server,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    sides: Vec<(&'static str, Step)>,
+    routes: BTreeMap<&'static str, Vec<(u16, Value)>>,
+    requests: Vec<Request>,
+    side_requests: Vec<Request>,
+    rejections: Vec<String>,
 }
 
 impl Model {
+    /// Accepts any request.
     pub fn serve(scripts: Vec<Script>) -> Self {
-        let model = Self { server: Arc::new(Server::http("127.0.0.1:0").unwrap()), requests: Arc::default() };
-        let (server, requests) = (model.server.clone(), model.requests.clone());
-        thread::spawn(move || {
-            for mut request in server.incoming_requests() {
-                let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
-                let place = place(&scripts, &body);
-                let step = place.and_then(|((_, steps), step)| steps.get(step));
-                requests.lock().unwrap().extend(place.map(|((cue, _), step)| Request {
-                    cue,
-                    step,
-                    body: body.to_string(),
-                }));
-                let (status, (kind, text)) =
-                    match wires::answer(request.url(), &body, step.unwrap_or(&Step::say("Nothing more."))) {
-                        Some(answer) => (200, answer),
-                        None => (404, wires::whole(&json!({"error": {"message": "no such endpoint"}}))),
-                    };
-                let kind = Header::from_bytes("Content-Type", kind).unwrap();
-                // A host may hang up on a request that it no longer needs.
-                _ = request.respond(Response::from_string(text).with_status_code(status).with_header(kind));
-            }
-        });
-        model
+        Self::start(scripts, false)
+    }
+
+    /// Rejects what the real services would, and any key but `scripted`.
+    pub fn strict(scripts: Vec<Script>) -> Self {
+        Self::start(scripts, true)
+    }
+
+    fn start(scripts: Vec<Script>, is_strict: bool) -> Self {
+        let state = Arc::<Mutex<State>>::default();
+        let shared = state.clone();
+        Self { server: Server::start(move |request| answer(&scripts, is_strict, &shared, request)), state }
+    }
+
+    /// Answers the requests that may call no tool, such as for a title, and have `cue` anywhere in them.
+    pub fn side(self, cue: &'static str, step: Step) -> Self {
+        self.state.lock().unwrap().sides.push((cue, step));
+        self
+    }
+
+    /// Answers at `path` with each status and body in turn, and then with the last for good.
+    pub fn route(self, path: &'static str, answers: Vec<(u16, Value)>) -> Self {
+        self.state.lock().unwrap().routes.insert(path, answers);
+        self
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}", self.server.server_addr())
+        format!("http://{}", self.server.address)
     }
 
+    /// Those that a script answered, or failed on purpose.
     pub fn requests(&self) -> Vec<Request> {
-        self.requests.lock().unwrap().clone()
+        self.state.lock().unwrap().requests.clone()
+    }
+
+    /// All others that were not rejected.
+    pub fn side_requests(&self) -> Vec<Request> {
+        self.state.lock().unwrap().side_requests.clone()
+    }
+
+    /// Why each rejected request was rejected.
+    pub fn rejections(&self) -> Vec<String> {
+        self.state.lock().unwrap().rejections.clone()
     }
 }
 
-impl Drop for Model {
-    fn drop(&mut self) {
-        self.server.unblock();
+fn answer(scripts: &[Script], is_strict: bool, state: &Mutex<State>, incoming: &Incoming) -> Outgoing {
+    let body: Value = serde_json::from_slice(&incoming.body).unwrap_or_default();
+    let path = incoming.url.split('?').next().unwrap();
+    let endpoint = path.rsplit(['/', ':']).next().unwrap();
+    let request = Request {
+        cue: "",
+        step: 0,
+        url: incoming.url.clone(),
+        headers: incoming.headers.clone(),
+        body: body.to_string(),
+        connection: incoming.connection,
+    };
+    let Some(wire) = Wire::at(endpoint) else { return state.lock().unwrap().route(path, request) };
+    if is_strict && let Err(rejection) = rules::check(wire, incoming, &body) {
+        state.lock().unwrap().rejections.push(rejection.message.clone());
+        return Outgoing::json(rejection.status, &wire.error(rejection.kind, &rejection.message));
     }
+    let (step, earlier_attempts) = state.lock().unwrap().choose(scripts, &body, request);
+    let mut turn = Turn::default();
+    turn.add(&step);
+    if is_strict {
+        turn.is_detailed = true;
+        turn.input_tokens.get_or_insert(incoming.body.len() as u64 / 4);
+    }
+    turn.events.iter().for_each(|event| event());
+    if body["stream"] != true && !endpoint.starts_with("stream") {
+        return Outgoing::json(200, &wire.encode(&turn, &body).0);
+    }
+    stream(wire, turn.fault(earlier_attempts), turn, &body)
+}
+
+impl State {
+    fn route(&mut self, path: &str, request: Request) -> Outgoing {
+        self.side_requests.push(request);
+        let (status, body) = match self.routes.get_mut(path) {
+            Some(answers) if answers.len() > 1 => answers.remove(0),
+            Some(answers) => answers[0].clone(),
+            None if path.ends_with("/models") => (200, json!({"data": [], "models": []})),
+            None => (404, json!({"error": {"message": "no such endpoint"}})),
+        };
+        Outgoing::json(status, &body)
+    }
+
+    /// Records a request, and gives its step and how often that was asked for before.
+    fn choose(&mut self, scripts: &[Script], body: &Value, mut request: Request) -> (Step, usize) {
+        let choice = &body["tool_choice"];
+        let may_call =
+            !rules::list(&body["tools"]).is_empty() && choice != "none" && choice["type"] != "none";
+        let side = self.sides.iter().find(|(cue, _)| !may_call && request.body.contains(cue));
+        let (log, step) = match (side, place(scripts, body)) {
+            (Some((cue, step)), _) => {
+                request.cue = cue;
+                (&mut self.side_requests, Some(step))
+            }
+            (None, Some(((cue, steps), step))) => {
+                (request.cue, request.step) = (cue, step);
+                (&mut self.requests, steps.get(step))
+            }
+            (None, None) => (&mut self.side_requests, None),
+        };
+        let earlier = log.iter().filter(|it| (it.cue, it.step) == (request.cue, request.step)).count();
+        log.push(request);
+        (step.cloned().unwrap_or_else(|| Step::say("Nothing more.")), earlier)
+    }
+}
+
+fn stream(wire: Wire, fault: Option<&Fault>, mut turn: Turn, body: &Value) -> Outgoing {
+    let frame = |event: &Value| {
+        let name = event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+        format!("{name}data: {event}\n\n")
+    };
+    if let Some(Fault::Empty) = fault {
+        (turn.parts, turn.thinking, turn.finish) = (Vec::new(), None, None);
+    }
+    let mut frames: Vec<_> = wire.encode(&turn, body).1.iter().map(frame).collect();
+    let middle = frames.len().div_ceil(2).min(frames.len() - 1);
+    frames.extend((wire == Wire::Completions).then(|| "data: [DONE]\n\n".to_owned()));
+    let mut response = Outgoing { pause: turn.pause, ..Outgoing::new(200, "text/event-stream", frames) };
+    match fault {
+        None | Some(Fault::Empty) => {}
+        Some(Fault::Status(status, headers, text)) => {
+            response = Outgoing::new(*status, "application/json", vec![text.clone()]);
+            response.headers.retain(|(name, _)| headers.iter().all(|(it, _)| !it.eq_ignore_ascii_case(name)));
+            response.headers.extend(headers);
+        }
+        Some(Fault::Garbage) => response.pieces.insert(middle, "data: {\"type\": garbage\n\n".into()),
+        Some(Fault::ErrorEvent(kind)) => {
+            response.pieces.truncate(middle);
+            response.pieces.push(frame(&wire.error(kind, "Scripted failure")));
+        }
+        Some(fault @ (Fault::Cut | Fault::Stall)) => {
+            response.pieces.truncate(middle);
+            response.ending = if matches!(fault, Fault::Cut) { Ending::HangUp } else { Ending::Silence };
+        }
+    }
+    response
 }
 
 /// The script that was cued last, and how many turns the model has had since. It is worked out from the
