@@ -7,6 +7,8 @@ mod anthropic;
 mod chat;
 mod reply;
 mod responses;
+#[cfg(test)]
+mod tests;
 mod turns;
 
 use serde::Serialize;

@@ -1,3 +1,4 @@
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use crate::provider::failure::Failure;
@@ -130,12 +131,16 @@ impl Decode {
     fn call(&mut self, delta: &Value, reply: &mut Reply) {
         let (id, index) = (non_empty(&delta["id"]), delta["index"].as_u64());
         let name = text(&delta["function"]["name"]);
+        let arguments = arguments_text(&delta["function"]["arguments"]);
         let newest = |fits: &dyn Fn(&Call) -> bool| self.calls.iter().rfind(|it| fits(it)).map(|it| it.part);
         let continued = match id {
             Some(_) => newest(&|call| call.id.as_deref() == id),
-            // Without ids, it is a name at an unused index that marks a new call.
-            None => newest(&|call| call.index == index)
-                .or_else(|| newest(&|_| name.is_empty() || index.is_none())),
+            None if name.is_empty() => newest(&|call| call.index == index).or(newest(&|_| true)),
+            // Without ids, a name starts a call, unless it is only repeated while the arguments still grow.
+            None => newest(&|call| call.index == index).filter(|part| {
+                let is_whole = serde_json::from_str::<IgnoredAny>(&reply.part(*part).text).is_ok();
+                !is_whole || !arguments.trim_start().starts_with('{')
+            }),
         };
         let part = continued.unwrap_or_else(|| {
             let part = reply.start_call(id, name);
@@ -145,6 +150,6 @@ impl Decode {
         if reply.part(part).name.is_empty() {
             name.clone_into(&mut reply.part(part).name);
         }
-        reply.append(part, &arguments_text(&delta["function"]["arguments"]));
+        reply.append(part, &arguments);
     }
 }

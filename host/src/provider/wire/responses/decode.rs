@@ -126,9 +126,9 @@ impl Decode {
     fn end(&mut self, ending: &str, response: &Value, reply: &mut Reply) -> Result<(), Failure> {
         reply.report_usage(inclusive_usage(&response["usage"], "input_tokens", "output_tokens"));
         if ending == "failed" || response["status"] == "failed" {
-            return Err(Failure::in_stream(
-                &json!({"error": response.get("error").filter(|it| !it.is_null()).unwrap_or(&"the response failed".into())}),
-            ));
+            let unexplained = json!("the response failed");
+            let error = response.get("error").filter(|it| !it.is_null());
+            return Err(Failure::in_stream(error.unwrap_or(&unexplained)));
         }
         if !self.has_items {
             list(&response["output"]).for_each(|item| self.complete(&json!({"item": item}), reply));
