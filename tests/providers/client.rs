@@ -96,7 +96,7 @@ impl Client {
     pub fn said(&self) -> Vec<String> {
         let line = |entry: &Entry| match entry {
             Entry::Text(text) => Some(text.clone()),
-            Entry::Reasoning(text, _) => Some(format!("({text})")),
+            Entry::Reasoning(text, _) if !text.is_empty() => Some(format!("({text})")),
             Entry::Call { name, arguments, .. } => Some(format!("{name} {arguments}")),
             _ => None,
         };

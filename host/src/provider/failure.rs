@@ -102,7 +102,8 @@ impl Failure {
         let codes = [&error["type"], &error["code"], &error["details"]["error_code"]];
         let codes = codes.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ").to_lowercase();
         let numeric_code = error["code"].as_u64().filter(|it| (400..600).contains(it)).map(|it| it as u16);
-        let kind = classify(status.or(numeric_code), &codes, &words);
+        let kind =
+            classify(numeric_code.filter(|_| matches!(status, None | Some(200))).or(status), &codes, &words);
         let request_id = body["request_id"].as_str().map(str::to_owned);
         Self { status, codes, request_id, ..Self::new(kind, words) }
     }
