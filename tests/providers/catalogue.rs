@@ -2,7 +2,7 @@ use omg_host::provider::{Limits, Usage};
 use omg_tests::Model;
 use serde_json::json;
 
-use crate::client::providers;
+use crate::client::{Client, Entry, providers};
 
 #[tokio::test]
 async fn configuration_beats_the_servers_list_which_beats_the_catalogue() {
@@ -47,5 +47,19 @@ async fn a_local_server_is_asked_for_its_context_size() {
         let server = Model::serve(Vec::new()).route("/v1/models", vec![(200, json!({"data": [entry]}))]);
         let (providers, _data) = providers(&format!("'{id}'.base_url = '{}/v1'", server.url()));
         assert_eq!(providers.resolve(&format!("{id}/org/m")).await.unwrap().limits.context, Some(4096));
+    }
+}
+
+#[tokio::test]
+async fn llama_cpp_gets_images_only_if_it_can_see() {
+    for (capability, is_sent) in [("completion", false), ("multimodal", true)] {
+        let listing =
+            json!({"data": [{"id": "m"}], "models": [{"model": "m", "capabilities": [capability]}]});
+        let server = Model::serve(vec![("Look", Vec::new())]).route("/models", vec![(200, listing)]);
+        let (providers, _data) = providers(&format!("'llama.cpp'.base_url = '{}'", server.url()));
+        let mut client = Client::of(&providers, "llama.cpp/m", "Look").await;
+        client.history.push(Entry::Image);
+        client.ask().await.unwrap();
+        assert_eq!(server.requests()[0].body.contains("image_url"), is_sent);
     }
 }

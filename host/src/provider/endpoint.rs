@@ -71,7 +71,7 @@ impl Endpoint {
 
     /// Any status but success is an error.
     pub async fn send(&self, request: RequestBuilder, patience: Duration) -> Result<Response, LlmError> {
-        let lost = |words| self.explain(Failure::new(ErrorKind::Transport, words));
+        let lost = |words| self.explain(Failure::unreachable(words));
         let origin = || self.base_url.origin().ascii_serialization();
         let response = timeout(patience, request.headers(self.headers.clone()).send())
             .await
@@ -115,9 +115,15 @@ impl Endpoint {
             (ErrorKind::RateLimited | ErrorKind::Overloaded | ErrorKind::Server, _) => {
                 "Try again later, or use another model.".into()
             }
+            (ErrorKind::Transport, _) if !failure.is_retryable => {
+                format!("Check provider.{id}.base_url, or name its authority's certificate in SSL_CERT_FILE.")
+            }
             (ErrorKind::Transport, _) => format!("Check the connection and provider.{id}.base_url."),
             (ErrorKind::ContextOverflow, _) => "Compact the session, or start a new one.".into(),
             (ErrorKind::BadReasoningReplay, _) => "If this happens again, start a new session.".into(),
+            _ if failure.is_about_images() => {
+                format!("Set `images = false` for the model in provider.{id}.models.")
+            }
             _ if failure.codes.contains("unsupported_api_for_model") => {
                 "Run `harness models refresh`, or set the model's `wire`.".into()
             }

@@ -50,6 +50,7 @@ const BAD_REPLAY: &[&str] = &[
     "item with id rs_",
     "of type reasoning was provided without",
 ];
+const NO_IMAGES: &[&str] = &["image input", "not support image", "not a multimodal model"];
 const AUTH: &[&str] = &["authentication_error", "permission_error", "invalid_api_key"];
 const INVALID: &[&str] =
     &["invalid_", "not_found", "unsupported", "not_supported", "policy", "content_filter"];
@@ -66,6 +67,11 @@ impl Failure {
             is_retryable: matches!(kind, RateLimited | Overloaded | Server | Transport | Protocol),
             retry_after: None,
         }
+    }
+
+    /// No answer came. Trying again helps, unless it is the certificate that is wrong.
+    pub fn unreachable(words: String) -> Self {
+        Self { is_retryable: !words.contains("certificate"), ..Self::new(ErrorKind::Transport, words) }
     }
 
     pub fn cut_short() -> Self {
@@ -88,6 +94,10 @@ impl Failure {
             failure.is_retryable = verdict;
         }
         failure
+    }
+
+    pub fn is_about_images(&self) -> bool {
+        NO_IMAGES.iter().any(|it| self.words.to_lowercase().contains(it))
     }
 
     fn described(status: Option<u16>, body: &Value) -> Self {
@@ -118,6 +128,7 @@ fn classify(status: Option<u16>, codes: &str, words: &str) -> ErrorKind {
         _ if status == Some(429) || says(&["rate_limit", "rate limit"]) => ErrorKind::RateLimited,
         _ if status == Some(413) || says(OVERFLOW) => ErrorKind::ContextOverflow,
         _ if says(BAD_REPLAY) => ErrorKind::BadReasoningReplay,
+        _ if says(NO_IMAGES) => ErrorKind::InvalidRequest,
         _ if matches!(status, Some(401 | 403)) || is_coded(AUTH) => ErrorKind::Auth,
         _ if matches!(status, Some(503 | 529)) || is_coded(&["overloaded"]) => ErrorKind::Overloaded,
         Some(408 | 409 | 500..) => ErrorKind::Server,
@@ -178,6 +189,7 @@ mod tests {
         check(400, json!({"message": "Invalid `signature` in `thinking` block"}), BadReasoningReplay);
         check(404, json!({"message": "Item with id 'rs_1' not found."}), BadReasoningReplay);
         check(404, json!({"message": "model not found"}), InvalidRequest);
+        check(500, json!({"message": "image input is not supported - hint: mmproj"}), InvalidRequest);
         check(413, json!(null), ContextOverflow);
         check(408, json!(null), Server);
     }

@@ -9,17 +9,20 @@ use super::{Limits, ModelSettings, Prices, Thinking, Wire};
 
 pub(super) fn models(provider: &str, listing: &Value) -> Models {
     let entry = |model: &Value| {
-        let facts = if provider == COPILOT { copilot(model)? } else { compatible(model) };
+        let facts = if provider == COPILOT { copilot(model)? } else { compatible(model, listing) };
         Some((model["id"].as_str()?.to_owned(), facts))
     };
     list(&listing["data"]).filter_map(entry).collect()
 }
 
 /// vLLM, llama.cpp and most gateways. llama.cpp's `n_ctx_train` is left alone: the server may run with less.
-fn compatible(model: &Value) -> ModelSettings {
+fn compatible(model: &Value, listing: &Value) -> ModelSettings {
     let context = [&model["max_model_len"], &model["meta"]["n_ctx"], &model["context_length"]];
     let limit = Limits { context: context.into_iter().find_map(Value::as_u64), ..Limits::default() };
-    ModelSettings { limit, ..ModelSettings::default() }
+    // llama.cpp tells this in a second list.
+    let twin = list(&listing["models"]).find(|it| it["model"] == model["id"]);
+    let images = twin.map(|it| list(&it["capabilities"]).any(|it| it == "multimodal"));
+    ModelSettings { limit, images, ..ModelSettings::default() }
 }
 
 fn copilot(model: &Value) -> Option<ModelSettings> {

@@ -191,3 +191,23 @@ fn responses(body: &Value) -> Result<(), String> {
     }
     require(unanswered.is_empty(), || format!("No tool output found for function call {unanswered:?}."))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn mistakes_that_our_encoders_cannot_make_are_still_caught() {
+        let check = |content: Vec<Value>| {
+            messages(&json!({"max_tokens": 1, "messages": [{"role": "user", "content": content}]}))
+        };
+        let marked = json!({"type": "text", "text": "Hi", "cache_control": {"type": "ephemeral"}});
+        assert_eq!(check(vec![marked.clone(); 4]), Ok(()));
+        assert!(check(vec![marked; 5]).unwrap_err().contains("cache_control"));
+        assert!(check(vec![json!({"type": "text", "text": ""})]).unwrap_err().contains("non-empty"));
+        let bare_reasoning = json!({"input": [{"type": "reasoning", "id": "rs_1"}]});
+        assert!(responses(&bare_reasoning).unwrap_err().contains("not found"));
+    }
+}
