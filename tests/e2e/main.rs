@@ -2,13 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed step of a test should stop it")]
 
-/// Asserts that a text has these pieces in it.
-macro_rules! says {
-    ($text:expr, $($piece:expr),+) => {{
-        let text = $text;
-        $(assert!(text.contains($piece), "no {:?} in: {text}", $piece);)+
-    }};
-}
+#[macro_use]
+extern crate omg_tests;
 
 /// Asserts that the hook had nothing to say.
 macro_rules! quiet {

@@ -3,10 +3,21 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed step of a test's set-up should stop the test")]
 
+mod agent;
 mod model;
 mod session;
 mod stage;
 
+pub use self::agent::{Agent, Ran, TASK, calls, eventually, harness_binary};
 pub use self::model::{Fault, Model, Request, Script, Step, peer};
 pub use self::session::Session;
 pub use self::stage::{Stage, omg_binary};
+
+/// Asserts that a text has these pieces in it.
+#[macro_export]
+macro_rules! says {
+    ($text:expr, $($piece:expr),+) => {{
+        let text = &$text;
+        $(assert!(text.contains($piece), "no {:?} in: {text}", $piece);)+
+    }};
+}

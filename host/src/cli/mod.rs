@@ -1,0 +1,166 @@
+//! The `harness` command line.
+
+mod auth;
+mod export;
+mod inspect;
+mod models;
+mod progress;
+mod run;
+mod sessions;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::{Parser, Subcommand};
+use omg_adapter::cli::printable;
+use omg_adapter::dirs::Dirs;
+use omg_host::protocol::Open;
+use omg_host::{Attendance, Engine, Options};
+
+const FAILED: u8 = 1;
+const BAD_USAGE: u8 = 2;
+
+/// A coding agent for the terminal, with omg's gates built in.
+#[derive(Parser)]
+#[command(name = "harness", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Do one task without asking anything, and print the answer
+    Run(run::Arguments),
+    /// List, export, rename and delete sessions
+    Sessions(sessions::Arguments),
+    /// Store, list and remove credentials
+    Auth(auth::Arguments),
+    /// List models with their limits and prices
+    Models(models::Arguments),
+    #[command(flatten)]
+    Inspect(inspect::Command),
+}
+
+/// Which session to work in, and how.
+#[derive(clap::Args, Clone, Default)]
+pub struct Choice {
+    /// The model, as provider/model
+    #[arg(short, long)]
+    model: Option<String>,
+    /// The agent to talk to
+    #[arg(long)]
+    agent: Option<String>,
+    /// How hard the model thinks, such as low or high
+    #[arg(long)]
+    effort: Option<String>,
+    /// Go on with this directory's latest session
+    #[arg(short, long = "continue", group = "earlier")]
+    continues: bool,
+    /// Go on with this session
+    #[arg(short, long, value_name = "ID", group = "earlier")]
+    session: Option<String>,
+    /// Go on in a copy of that session
+    #[arg(long, requires = "earlier")]
+    fork: bool,
+    /// Answer "once" to what would be asked; rules that deny and the gates still hold
+    #[arg(long)]
+    auto: bool,
+    /// Trust the project for this run: its config, hooks and checks
+    #[arg(long)]
+    trust: bool,
+    /// Override a setting, in TOML: --set 'sandbox="workspace"'
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+impl Choice {
+    fn options(&self, unless_auto: Attendance) -> anyhow::Result<Options> {
+        let settings = toml::from_str(&self.set.join("\n")).map_err(|error: toml::de::Error| {
+            anyhow::anyhow!("--set takes KEY=VALUE in TOML, with quotes around text: {}", error.message())
+        })?;
+        let Self { model, agent, effort, trust, .. } = self.clone();
+        Ok(Options {
+            attendance: if self.auto { Attendance::Auto } else { unless_auto },
+            trust,
+            model,
+            agent,
+            effort,
+            settings,
+        })
+    }
+
+    async fn which(&self, engine: &Engine) -> anyhow::Result<Open> {
+        let id = match &self.session {
+            Some(id) => id.clone(),
+            None if self.continues => sessions::latest(engine).await?,
+            None => return Ok(Open::New),
+        };
+        Ok(if self.fork { Open::Fork(id) } else { Open::Resume(id) })
+    }
+}
+
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    hide_environment();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let outcome = runtime.map_err(|error| (FAILED, error.into())).and_then(|runtime| {
+        let outcome = runtime.block_on(dispatch(cli.command));
+        // A search that was cancelled, or a read of standard input, need not be waited for.
+        runtime.shutdown_background();
+        outcome
+    });
+    match outcome {
+        Ok(code) => code.into(),
+        Err((_, error))
+            if error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err((code, error)) => {
+            complain(&format!("{error:#}"));
+            code.into()
+        }
+    }
+}
+
+async fn dispatch(command: Command) -> Result<u8, (u8, anyhow::Error)> {
+    let usage = |error| (BAD_USAGE, error);
+    let engine = || start(Options::default()).map_err(usage);
+    let outcome = match command {
+        Command::Run(arguments) => return run::run(arguments).await.map_err(usage),
+        Command::Sessions(arguments) => sessions::run(arguments, &engine()?).await,
+        Command::Auth(arguments) => auth::run(arguments, engine()?.providers()).await,
+        Command::Models(arguments) => models::run(arguments, engine()?.providers()).await,
+        Command::Inspect(command) => inspect::run(command, &engine()?).await,
+    };
+    outcome.map(|()| 0).map_err(|error| (FAILED, error))
+}
+
+fn start(options: Options) -> anyhow::Result<Engine> {
+    let engine = start_quietly(options)?;
+    engine.warnings().iter().for_each(|warning| complain(warning));
+    Ok(engine)
+}
+
+fn start_quietly(options: Options) -> anyhow::Result<Engine> {
+    let directory = std::env::current_dir().context("the working directory is gone; change to another")?;
+    Engine::start(Dirs::from_environment()?, &directory, options)
+}
+
+/// Keeps the user's other processes, our own tools among them, from reading credentials out of `/proc`.
+fn hide_environment() {
+    #[cfg(target_os = "linux")]
+    {
+        _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
+    }
+}
+
+fn complain(message: &str) {
+    _ = writeln!(io::stderr(), "harness: {}", printable(message));
+}
+
+fn say(text: impl AsRef<str>) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", printable(text.as_ref()))
+}

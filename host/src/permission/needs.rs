@@ -1,0 +1,137 @@
+//! From paths and a shell command's effects to needs, with their default verdicts.
+
+use std::path::{Path, PathBuf};
+
+use omg_adapter::embedded::real;
+use omg_core::{Effects, How, Places, Run, View};
+
+use super::{Action, Need, NeedKind};
+
+/// A prefix grant for one of these would cover any command, or any file.
+const EXACT_ONLY: &str = "sh bash zsh dash fish ksh eval source . exec env xargs find awk sed sudo doas su ssh rm \
+    python node deno bun ruby perl php lua npx bunx uvx pipx docker";
+const PRIVILEGED: [&str; 3] = ["sudo", "doas", "su"];
+
+/// After these subcommands, the next word says what runs: `npm run test`.
+const RUNNERS: [&str; 5] = ["run", "exec", "x", "dlx", "compose"];
+
+/// What counts as inside the project.
+#[derive(Clone)]
+pub struct Boundary {
+    pub places: Places,
+    /// Directories outside it that need no leave: spilled output and skills.
+    pub open: Vec<PathBuf>,
+    /// The policy's, with no links in them. They need no leave either.
+    pub write_roots: Vec<PathBuf>,
+    pub credentials: PathBuf,
+    pub is_trusted: bool,
+}
+
+impl Boundary {
+    /// For `read` or `edit` of a real path.
+    pub fn file(&self, permission: &str, path: &Path) -> Vec<Need> {
+        self.outside(path).into_iter().chain([self.file_itself(permission, path)]).collect()
+    }
+
+    pub fn file_itself(&self, permission: &str, path: &Path) -> Need {
+        let shown = path.strip_prefix(&self.places.workspace).unwrap_or(path).to_string_lossy();
+        let need = Need::new(permission, shown);
+        match permission {
+            _ if path == self.credentials => Need { default: Action::Deny, ..need },
+            "edit" if path.iter().any(|name| name.eq_ignore_ascii_case(".git")) => need.guarded(),
+            "edit" => need.granting_all(),
+            _ => need,
+        }
+    }
+
+    pub fn outside(&self, path: &Path) -> Option<Need> {
+        if path.starts_with(&self.places.workspace) {
+            return None;
+        }
+        let directory = if path.is_dir() { path } else { path.parent()? };
+        let pattern = directory.join("*").to_string_lossy().into_owned();
+        let is_open = self.places.is_scratch(path)
+            || path.starts_with("/dev")
+            || self.write_roots.iter().any(|it| path.starts_with(it))
+            || self.open.iter().any(|it| path.starts_with(real(it)));
+        Some(Need::new("external_directory", &pattern).granting(pattern, false).asking_if(!is_open))
+    }
+
+    pub fn shell(&self, command: &str, directory: &Path, effects: &Effects) -> Vec<Need> {
+        let mut needs: Vec<_> = effects.runs.iter().flat_map(|run| self.run(command, run, effects)).collect();
+        let explained: usize = effects.runs.iter().map(|run| run.doubts).sum();
+        let has_computed_code = effects.runs.iter().any(|run| run.doubts > 0 && run.is_wrapper);
+        if effects.doubts() > explained || has_computed_code {
+            needs.push(Need { kind: NeedKind::Unreadable, ..Need::new("bash", command).asking_if(true) });
+        } else if needs.is_empty() {
+            needs.push(Need::new("bash", command));
+        }
+        let directories = effects.commands.iter().filter_map(|it| it.directory.as_deref()).chain([directory]);
+        needs.extend(directories.filter_map(|it| self.outside(&real(it))));
+        for read in effects.reads.iter().filter(|read| read.view != View::Summary) {
+            needs.extend(self.file("read", &read.target.path));
+        }
+        for change in &effects.changes {
+            match change.how {
+                How::Repository => needs.extend(self.outside(&change.target.path)),
+                _ => needs.extend(self.file("edit", &change.target.path)),
+            }
+        }
+        needs
+    }
+
+    fn run(&self, whole: &str, run: &Run, effects: &Effects) -> Vec<Need> {
+        let name = run.words[0].rsplit('/').next().unwrap_or_default();
+        let analysed = run
+            .command
+            .and_then(|at| effects.commands.get(at))
+            .filter(|it| it.words[0] == name || it.words[0] == run.words[0]);
+        let is_plain_edit = |change: &omg_core::Change| {
+            change.target.path.starts_with(&self.places.workspace)
+                && !matches!(change.how, How::Repository | How::Revert | How::Fill)
+        };
+        let is_risky = run.doubts > 0
+            || PRIVILEGED.contains(&name)
+            || (!run.is_wrapper
+                && !effects.changes.get(run.changes.clone()).unwrap_or_default().iter().all(is_plain_edit))
+            || (!self.is_trusted && analysed.is_some_and(|it| it.is_check));
+        let text = run.words.join(" ");
+        let alias = |words: &[String]| Need { kind: NeedKind::Alias, ..Need::new("bash", words.join(" ")) };
+        let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let is_exact_only =
+            run.is_wrapper || EXACT_ONLY.split_whitespace().any(|it| it == name || it == unversioned);
+        let need = Need::new("bash", &text).asking_if(is_risky);
+        let mut needs = vec![match prefix(run, analysed).filter(|_| !is_exact_only) {
+            _ if run.is_wrapper && !is_risky => alias(&run.words),
+            Some(prefix) => need.granting(prefix + " *", false),
+            // The words do not say what its standard input or a variable holds.
+            None if whole.contains("<<") || text.contains('…') => need.granting(whole, true),
+            None => need,
+        }];
+        if !run.assignments.is_empty() {
+            needs.push(alias(&[&run.assignments[..], &run.words].concat()));
+        }
+        // A rule for `git push *` also holds for `/usr/bin/git -C . push`.
+        for words in analysed.into_iter().flat_map(|it| [&it.words, &it.positional]) {
+            needs.extend((*words != run.words).then(|| alias(words)));
+        }
+        needs
+    }
+}
+
+/// The program, and its subcommands if it is known to have any.
+fn prefix(run: &Run, analysed: Option<&omg_core::Command>) -> Option<String> {
+    let subcommand = analysed.filter(|it| it.has_subcommand).and_then(|it| it.positional.get(1));
+    let length = match subcommand {
+        None => 1,
+        Some(word) if run.words.get(1) != Some(word) => return None,
+        Some(word)
+            if RUNNERS.contains(&word.as_str())
+                && run.words.get(2).is_some_and(|it| !it.starts_with('-')) =>
+        {
+            3
+        }
+        Some(_) => 2,
+    };
+    Some(run.words[..length].join(" ")).filter(|it| !it.contains(['*', '?', '…']))
+}

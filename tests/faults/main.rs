@@ -1,0 +1,3 @@
+//! What `harness` does when its input is bad, its model misbehaves or it is killed.
+
+#![allow(clippy::unwrap_used, reason = "a failed step of a test should stop it")]
