@@ -163,8 +163,8 @@ pub struct Run {
     pub words: Vec<String>,
     /// It runs other commands, which follow it in the list.
     pub is_wrapper: bool,
-    /// Its entry in `commands`, if it has one.
-    pub command: Option<usize>,
+    /// Its entry in `commands`, if it has one, and then those of what it runs.
+    pub commands: Range<usize>,
     /// The `changes` that it makes, or that the commands it wraps do.
     pub changes: Range<usize>,
     /// How many of `unknown` and `mutations` are its own.

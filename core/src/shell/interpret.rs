@@ -259,7 +259,7 @@ impl Shell<'_> {
             assignments: Vec::new(),
             words: words.iter().map(|word| readable(word)).collect(),
             is_wrapper: !inner.is_empty(),
-            command: (command < self.effects.commands.len()).then_some(command),
+            commands: command..self.effects.commands.len(),
             changes: changes..self.effects.changes.len(),
             doubts: self
                 .effects

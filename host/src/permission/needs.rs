@@ -82,10 +82,10 @@ impl Boundary {
 
     fn run(&self, whole: &str, run: &Run, effects: &Effects) -> Vec<Need> {
         let name = run.words[0].rsplit('/').next().unwrap_or_default();
-        let analysed = run
-            .command
-            .and_then(|at| effects.commands.get(at))
-            .filter(|it| it.words[0] == name || it.words[0] == run.words[0]);
+        let commands = effects.commands.get(run.commands.clone()).unwrap_or_default();
+        let analysed = commands.first().filter(|it| it.words[0] == name || it.words[0] == run.words[0]);
+        // `python -m pytest` is one run of two commands. What a wrapper runs has needs of its own.
+        let own = if run.is_wrapper { analysed.map_or(&[][..], std::slice::from_ref) } else { commands };
         let is_plain_edit = |change: &omg_core::Change| {
             change.target.path.starts_with(&self.places.workspace)
                 && !matches!(change.how, How::Repository | How::Revert | How::Fill)
@@ -94,7 +94,7 @@ impl Boundary {
             || PRIVILEGED.contains(&name)
             || (!run.is_wrapper
                 && !effects.changes.get(run.changes.clone()).unwrap_or_default().iter().all(is_plain_edit))
-            || (!self.is_trusted && analysed.is_some_and(|it| it.is_check));
+            || (!self.is_trusted && own.iter().any(|it| it.is_check));
         let text = run.words.join(" ");
         let alias = |words: &[String]| Need { kind: NeedKind::Alias, ..Need::new("bash", words.join(" ")) };
         let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
@@ -112,7 +112,7 @@ impl Boundary {
             needs.push(alias(&[&run.assignments[..], &run.words].concat()));
         }
         // A rule for `git push *` also holds for `/usr/bin/git -C . push`.
-        for words in analysed.into_iter().flat_map(|it| [&it.words, &it.positional]) {
+        for words in own.iter().flat_map(|it| [&it.words, &it.positional]) {
             needs.extend((*words != run.words).then(|| alias(words)));
         }
         needs

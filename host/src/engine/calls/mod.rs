@@ -212,7 +212,11 @@ impl<'a> Call<'a> {
                 output.outcome.unwrap_or(if output.is_error { Outcome::Failed } else { Outcome::Succeeded });
             let is_evidence =
                 matches!(self.neutral.action, omg_core::Action::Shell(_) | omg_core::Action::Search(..));
-            let shown = if is_evidence { output.text.clone() } else { String::new() };
+            let shown = if is_evidence && output.view != Some(omg_core::View::Summary) {
+                output.text.clone()
+            } else {
+                String::new()
+            };
             let result = ToolResult { outcome, output: shown, view: output.view, children: Vec::new() };
             notes
                 .extend(self.session.gates(Happening::AfterTool(self.neutral.clone(), result)).await.context);
