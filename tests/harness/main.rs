@@ -5,9 +5,12 @@
 #[macro_use]
 extern crate omg_tests;
 
+mod agents;
+mod commands;
 mod compaction;
 mod permissions;
 mod sandbox;
 mod sessions;
+mod subagents;
 mod tools;
 mod turns;
