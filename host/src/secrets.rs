@@ -35,6 +35,13 @@ impl Secrets {
         let open = |value: &String| {
             (1..value.len()).rev().find(|length| bytes.ends_with(&value.as_bytes()[..*length]))
         };
-        self.values.iter().filter_map(open).max().unwrap_or(0)
+        let mut cut = bytes.len() - self.values.iter().filter_map(open).max().unwrap_or(0);
+        // A whole credential may end as another begins, and its halves would not be recognised.
+        while let Some(start) = self.values.iter().find_map(|value| {
+            memmem::find_iter(bytes, value).find(|start| (start + 1..start + value.len()).contains(&cut))
+        }) {
+            cut = start;
+        }
+        bytes.len() - cut
     }
 }

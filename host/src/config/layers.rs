@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context, anyhow};
 use omg_adapter::files;
 use omg_core::text::{clip, normalise, one_line};
-use serde::Deserialize;
+use reqwest::Url;
+use serde::{Deserialize, Deserializer};
 use toml::{Table, Value};
 
 use super::Config;
@@ -15,6 +16,7 @@ use crate::project::Project;
 use crate::texts::substitute;
 
 const CONCATENATED: [&str; 2] = ["permission", "instructions"];
+const MASK: &str = "***";
 const SECRET_KEYS: [&str; 3] = ["api_key", "headers", "env"];
 
 #[derive(Default)]
@@ -27,6 +29,8 @@ pub struct Layered {
     pub warnings: Vec<String>,
     /// By dotted key.
     pub settings: BTreeMap<String, Vec<Setting>>,
+    /// Dotted keys that mean nothing. One may be a misspelt `api_key`, so their values are never shown.
+    unknown: Vec<String>,
     merged: Table,
 }
 
@@ -52,7 +56,7 @@ impl Layered {
                 file.display()
             );
         }
-        layered.add(flags, "the command line");
+        layered.take_flags(project, flags).context("--set")?;
         layered.config = Config::deserialize(std::mem::take(&mut layered.merged))
             .map_err(|error| anyhow!("the config is not valid: {}", one_line(&error.to_string())))?;
         Ok(layered)
@@ -61,20 +65,16 @@ impl Layered {
     /// Whether there is such a file.
     fn read(&mut self, project: &Project, file: &Path, is_trusted: bool) -> anyhow::Result<bool> {
         let name = project.show(file);
-        let Some(text) = files::read_text(file).with_context(|| format!("cannot read {name}"))? else {
+        let Some(text) = files::read_text(file)
+            .map_err(|error| anyhow!("cannot read {name}: {error}. Correct the file, or remove it."))?
+        else {
             return Ok(false);
         };
         let text = normalise(&text);
         let mistake = |error: toml::de::Error| describe(&name, &text, &error);
         let mut table: Table = toml::from_str(&text).map_err(mistake)?;
         let parser = toml::Deserializer::parse(&text).map_err(mistake)?;
-        let unknown = |key: serde_ignored::Path| {
-            self.warnings.push(format!(
-                "{name}: `{}` is not a setting, and is ignored.",
-                key.to_string().replace("?.", "")
-            ))
-        };
-        let config: Config = serde_ignored::deserialize(parser, unknown).map_err(mistake)?;
+        let config = self.check(parser, &name).map_err(mistake)?;
         if is_trusted {
             self.expand_table(project, &mut table, "", file).with_context(|| name.clone())?;
             self.add(table, &name);
@@ -82,6 +82,22 @@ impl Layered {
             self.narrowing.extend(config.permission);
         }
         Ok(true)
+    }
+
+    fn take_flags(&mut self, project: &Project, mut flags: Table) -> anyhow::Result<()> {
+        self.check(flags.clone(), "--set").map_err(|error| anyhow!(without_value(&error.to_string())))?;
+        self.expand_table(project, &mut flags, "", &project.directory.join("--set"))?;
+        self.add(flags, "the command line");
+        Ok(())
+    }
+
+    /// Reads one layer by itself, so that a mistake can be traced to it.
+    fn check<'de, D: Deserializer<'de>>(&mut self, layer: D, name: &str) -> Result<Config, D::Error> {
+        serde_ignored::deserialize(layer, |key| {
+            let key = key.to_string().replace("?.", "");
+            self.warnings.push(format!("{name}: `{key}` is not a setting, and is ignored."));
+            self.unknown.push(key);
+        })
     }
 
     fn expand_table(
@@ -126,6 +142,11 @@ impl Layered {
                     self.secret_variables.push(name.to_owned());
                 }
                 std::env::var(name).ok().or_else(|| {
+                    // A rule without its pattern would cover everything.
+                    if key.split('.').any(|part| part == "permission") {
+                        outcome = Err(anyhow!("`{key}` needs ${name}; set it, or remove the rule"));
+                        return None;
+                    }
                     let file = project.show(file);
                     self.warnings.push(format!("{file}: `{key}` is ignored, because ${name} is not set."));
                     outcome = Ok(false);
@@ -148,7 +169,10 @@ impl Layered {
 
     fn add(&mut self, layer: Table, origin: &str) {
         merge(&mut self.merged, layer, "", &mut |key, value, is_appended| {
-            let value = if is_secret(key) { "\"***\"".to_owned() } else { value.to_string() };
+            if self.unknown.iter().any(|it| format!("{key}.").starts_with(&format!("{it}."))) {
+                return;
+            }
+            let value = masked(key, value).to_string();
             let settings = self.settings.entry(key.to_owned()).or_default();
             settings.retain(|_| is_appended);
             settings.push(Setting { value, origin: origin.to_owned() });
@@ -190,15 +214,36 @@ fn is_secret(key: &str) -> bool {
     key.split('.').skip(2).any(|part| SECRET_KEYS.contains(&part))
 }
 
+fn masked(key: &str, value: &Value) -> Value {
+    match value.as_str().and_then(|it| Url::parse(it).ok()) {
+        _ if is_secret(key) => MASK.into(),
+        Some(mut url) if url.password().is_some() => {
+            _ = url.set_password(Some(MASK));
+            url.as_str().into()
+        }
+        _ => value.clone(),
+    }
+}
+
+/// The parser quotes a text that is in the wrong place, and that may be a credential.
+fn without_value(message: &str) -> String {
+    let message = match message.split_once("string \"").zip(message.rsplit_once("\", expected")) {
+        Some(((before, _), (_, after))) => format!("{before}string, expected{after}"),
+        None => message.to_owned(),
+    };
+    one_line(&omg_core::with_suggestion(message.trim_end()))
+}
+
 /// File, line and key, but never the line's value, which may be a credential.
 fn describe(file: &str, text: &str, error: &toml::de::Error) -> anyhow::Error {
     let before = &text[..text.floor_char_boundary(error.span().map_or(0, |span| span.start))];
     let line = before.rsplit('\n').next().unwrap_or_default();
     let key = line
         .rsplit_once('=')
-        .and_then(|(key, _)| key.split([' ', '\t', '{', ',']).rfind(|it| !it.is_empty()));
+        .and_then(|(key, _)| key.split([' ', '\t', '{', ',']).rfind(|it| !it.is_empty()))
+        .filter(|_| line.matches(['"', '\'']).count() % 2 == 0);
     let key = key.map(|key| format!("`{}`: ", clip(key, 40))).unwrap_or_default();
-    let message = one_line(&omg_core::with_suggestion(error.message()));
+    let message = without_value(error.message());
     anyhow!(
         "{file}:{}: {key}{}. Correct that line.",
         before.split('\n').count(),

@@ -14,6 +14,7 @@ use super::endpoint::{Endpoint, configured_secrets, header_secrets};
 use super::presets::{Access, COPILOT, PRESETS, Preset, usual_copilot_wire};
 use super::wire::Codec;
 use super::{Limits, Model, Prices, ProviderSettings, Wire, http};
+use crate::secrets::Secrets;
 
 pub struct Providers {
     /// The configured ones first, since they are the likeliest to be wanted.
@@ -136,9 +137,12 @@ impl Providers {
         configured.chain(exported).chain(self.credentials.secrets()).filter(|it| !it.is_empty()).collect()
     }
 
-    /// The environment variables that credentials are read from.
+    /// The environment variables that credentials are read from, and any others that hold one.
     pub fn secret_variables(&self) -> Vec<String> {
-        PRESETS.iter().filter_map(Preset::variable).map(str::to_owned).collect()
+        let secrets = Secrets::new(self.secrets(), &[]);
+        let holders = std::env::vars_os().filter(|(_, value)| secrets.are_in(value.as_encoded_bytes()));
+        let usual = PRESETS.iter().filter_map(Preset::variable).map(str::to_owned);
+        usual.chain(holders.filter_map(|(name, _)| name.into_string().ok())).collect()
     }
 
     pub fn credentials_file(&self) -> &Path {
