@@ -3,6 +3,7 @@
 //! Invariant: none outlives us. A small shell script waits on a pipe that closes when we end, even by `kill -9`.
 
 mod capture;
+mod live;
 mod pipes;
 mod sandbox;
 
@@ -18,6 +19,7 @@ use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::process::{Child, Command};
 
 pub use self::capture::{Capture, Keep};
+pub use self::live::Live;
 pub use self::pipes::{read_until_exit, receiver};
 pub use self::sandbox::Sandbox;
 
@@ -117,10 +119,23 @@ fn detach(command: &mut Command) {
 impl Group {
     /// Asks the whole group to end, and after a grace makes it.
     pub async fn stop(&mut self) -> io::Result<ExitStatus> {
-        _ = kill_process_group(self.id, Signal::TERM);
+        self.signal(Signal::TERM);
         _ = tokio::time::timeout(GRACE, self.child.wait()).await;
-        _ = kill_process_group(self.id, Signal::KILL);
+        self.signal(Signal::KILL);
         self.child.wait().await
+    }
+
+    /// `timeout` and `set -m` start groups of their own, which are found by their session where there is a `/proc`.
+    fn signal(&self, signal: Signal) {
+        let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let groups = processes.filter_map(|process| {
+            let status = std::fs::read_to_string(process.path().join("stat")).ok()?;
+            let mut ids = status.rsplit_once(") ")?.1.split(' ').skip(2).map(str::parse::<i32>);
+            let (group, session) = (ids.next()?.ok()?, ids.next()?.ok()?);
+            (session == self.id.as_raw_pid()).then_some(group)
+        });
+        let groups: BTreeSet<_> = groups.chain([self.id.as_raw_pid()]).collect();
+        groups.into_iter().filter_map(Pid::from_raw).for_each(|group| _ = kill_process_group(group, signal));
     }
 }
 
@@ -128,7 +143,7 @@ impl Drop for Group {
     fn drop(&mut self) {
         let (id, processes) = (self.id, self.processes.clone());
         if self.child.id().is_some() {
-            _ = kill_process_group(id, Signal::KILL);
+            self.signal(Signal::KILL);
         }
         // What a command left running stays listed only while it lives, since a group's number is reused.
         match tokio::runtime::Handle::try_current() {

@@ -17,7 +17,7 @@ use super::{Failure, Invocation, Output, Running};
 use crate::config::SandboxMode;
 use crate::engine::{Call, Preview, Session, Shared, Watch};
 use crate::history::{Body, JobState, Metadata, Origin, Source};
-use crate::process::{self, Capture, Group, Keep, Sandbox};
+use crate::process::{self, Capture, Group, Keep, Live, Sandbox};
 use crate::protocol::Ending;
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(120);
@@ -197,13 +197,17 @@ impl Shell {
         show: impl Fn(String),
     ) -> std::io::Result<End> {
         let Self { group, pipe, output, .. } = self;
-        let sink = |_, bytes: &[u8]| {
+        let mut live = Live::default();
+        let mut sink = |_, bytes: &[u8]| {
             let text = output.lock().push(bytes);
-            show(text);
+            live.thin(text).into_iter().for_each(&show);
         };
         let limit = limit.unwrap_or(Duration::MAX);
         let end = match cancel
-            .run_until_cancelled(tokio::time::timeout(limit, process::read_until_exit(group, pipe, sink)))
+            .run_until_cancelled(tokio::time::timeout(
+                limit,
+                process::read_until_exit(group, pipe, &mut sink),
+            ))
             .await
         {
             Some(Ok(status)) => return status.map(End::Exited),
