@@ -8,6 +8,7 @@ mod progress;
 mod run;
 mod sessions;
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -20,10 +21,11 @@ use omg_host::{Attendance, Engine, Options};
 
 const FAILED: u8 = 1;
 const BAD_USAGE: u8 = 2;
+const FIRST_STEPS: &str = "To begin:\n  harness auth login\n  harness run \"fix the failing test\"";
 
 /// A coding agent for the terminal, with omg's gates built in.
 #[derive(Parser)]
-#[command(name = "harness", version)]
+#[command(name = "harness", version, after_help = FIRST_STEPS)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -64,22 +66,20 @@ pub struct Choice {
     /// Go on in a copy of that session
     #[arg(long, requires = "earlier")]
     fork: bool,
-    /// Answer "once" to what would be asked; rules that deny and the gates still hold
+    /// Allow what would need your permission; deny rules and the gates still hold
     #[arg(long)]
     auto: bool,
     /// Trust the project for this run: its config, hooks and checks
     #[arg(long)]
     trust: bool,
-    /// Override a setting, in TOML: --set 'sandbox="workspace"'
+    /// Override a setting, as in --set sandbox=workspace
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
 }
 
 impl Choice {
     fn options(&self, unless_auto: Attendance) -> anyhow::Result<Options> {
-        let settings = toml::from_str(&self.set.join("\n")).map_err(|error: toml::de::Error| {
-            anyhow::anyhow!("--set takes KEY=VALUE in TOML, with quotes around text: {}", error.message())
-        })?;
+        let settings = settings(&self.set)?;
         let Self { model, agent, effort, trust, .. } = self.clone();
         Ok(Options {
             attendance: if self.auto { Attendance::Auto } else { unless_auto },
@@ -99,6 +99,19 @@ impl Choice {
         };
         Ok(if self.fork { Open::Fork(id) } else { Open::Resume(id) })
     }
+}
+
+/// A value that is not TOML is text, so that the shell's quotes need no second pair. The last for a key wins.
+fn settings(assignments: &[String]) -> anyhow::Result<toml::Table> {
+    let mut lines = BTreeMap::new();
+    for assignment in assignments {
+        let (key, value) =
+            assignment.split_once('=').context("--set takes KEY=VALUE, as in --set sandbox=workspace")?;
+        let value = value.trim().parse().unwrap_or_else(|_| toml::Value::from(value));
+        lines.insert(key.trim(), format!("{key} = {value}\n"));
+    }
+    toml::from_str(&lines.into_values().collect::<String>())
+        .map_err(|error| anyhow::anyhow!("--set: {}; write a key as in config.toml", error.message()))
 }
 
 pub fn run() -> ExitCode {
@@ -159,6 +172,17 @@ fn hide_environment() {
 
 fn complain(message: &str) {
     _ = writeln!(io::stderr(), "harness: {}", printable(message));
+}
+
+/// JSON may hold the controls above ASCII as they are, and a terminal obeys them.
+fn escape_controls(json: &str) -> String {
+    json.chars().fold(String::with_capacity(json.len()), |mut text, c| {
+        match c {
+            '\u{7f}'..='\u{9f}' => text += &format!("\\u{:04x}", u32::from(c)),
+            _ => text.push(c),
+        }
+        text
+    })
 }
 
 fn say(text: impl AsRef<str>) -> io::Result<()> {

@@ -1,14 +1,16 @@
 //! What a headless run tells its user on standard error.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use omg_core::text::{clip, one_line};
-use omg_host::history::{Body, Role, Source, ToolPart, ToolState, name_of, now};
+use omg_host::history::{Body, Part, Role, Source, ToolPart, ToolState, name_of, now};
 use omg_host::protocol::{Change, Event, Status};
 
 const WIDEST: usize = 300;
+const WIDEST_TITLE: usize = 100;
 
+#[derive(Default)]
 pub struct Progress {
     root: String,
     /// Each subagent's alias, by its session.
@@ -16,6 +18,10 @@ pub struct Progress {
     /// What the agent said in the current reply. The last one is the answer, and goes to standard output.
     said: String,
     is_replying: bool,
+    /// The call that the latest line announced. The outcome of any other has to name its call.
+    announced: Option<String>,
+    /// Calls whose rejection has been reported, so that their failure need not be.
+    rejected: BTreeSet<String>,
 }
 
 pub struct Line {
@@ -26,14 +32,12 @@ pub struct Line {
 
 impl Progress {
     pub fn new(root: &str) -> Self {
-        Self { root: root.to_owned(), aliases: BTreeMap::new(), said: String::new(), is_replying: false }
+        Self { root: root.to_owned(), ..Self::default() }
     }
 
     pub fn line(&mut self, event: &Event) -> Option<Line> {
         let (text, is_problem) = match &event.what {
-            Change::PartUpdated { part, .. } => {
-                (self.part(&part.body, event.session_id == self.root)?, false)
-            }
+            Change::PartUpdated { part, .. } => (self.part(part, event.session_id == self.root)?, false),
             Change::MessageUpdated { message } if event.session_id == self.root => {
                 // A reply's text is not the answer if something follows it.
                 let is_new = !matches!(&message.role, Role::Assistant(reply) if reply.finish.is_some() || reply.error.is_some());
@@ -57,18 +61,15 @@ impl Progress {
                 false,
             ),
             Change::Compacted => ("compacted the context".to_owned(), false),
-            Change::PermissionAsked { request } => (
-                format!(
-                    "rejected, with nobody to ask: {} {}",
-                    request.permission,
-                    request.patterns.join(", ")
-                ),
-                true,
-            ),
-            Change::HookRan { event, command, problem: Some(problem), .. } => {
-                (format!("the {event} hook `{command}` {problem}"), true)
+            Change::PermissionAsked { request } => {
+                self.rejected.insert(request.asker.call_id.clone());
+                let patterns = request.patterns.join(", ");
+                (format!("  not run, since it needs permission: {} {patterns}", request.permission), true)
             }
-            Change::Notice { message } => (message.clone(), true),
+            Change::HookRan { event, command, problem: Some(problem), .. } => {
+                (format!("harness: the {event} hook `{command}` {problem}"), true)
+            }
+            Change::Notice { message } => (format!("harness: {message}"), true),
             _ => return None,
         };
         let speaker =
@@ -76,8 +77,8 @@ impl Progress {
         Some(Line { text: speaker + &text, is_problem })
     }
 
-    fn part(&mut self, body: &Body, is_roots: bool) -> Option<String> {
-        match body {
+    fn part(&mut self, part: &Part, is_roots: bool) -> Option<String> {
+        match &part.body {
             Body::Text(it) if it.synthetic == Some(Source::Block) => {
                 Some(format!("sent back: {}", it.text.lines().next()?))
             }
@@ -87,24 +88,35 @@ impl Progress {
             }
             Body::Tool(tool) => {
                 let said = Some(std::mem::take(&mut self.said)).filter(|it| !it.is_empty());
-                [said, call(tool)].into_iter().flatten().reduce(|a, b| a + "\n" + &b)
+                [said, self.call(&part.id, tool)].into_iter().flatten().reduce(|a, b| a + "\n" + &b)
             }
             _ => None,
         }
     }
+
+    fn call(&mut self, id: &str, tool: &ToolPart) -> Option<String> {
+        let title = clip(&tool.title.trim().replace('\n', " ↵ "), WIDEST_TITLE).into_owned();
+        let name = format!("{} {title}", tool.name).trim_end().to_owned();
+        if tool.state == ToolState::Running && tool.metadata.job.is_none() {
+            self.announced = Some(id.to_owned());
+            return Some(format!("> {name}"));
+        }
+        let outcome = outcome(tool).filter(|_| !self.rejected.remove(&tool.call_id))?;
+        let is_just_announced = self.announced.take().as_deref() == Some(id);
+        Some(if is_just_announced { format!("  {outcome}") } else { format!("  {name}: {outcome}") })
+    }
 }
 
-fn call(tool: &ToolPart) -> Option<String> {
-    let first_line = tool.output.lines().next().unwrap_or_default();
+/// Only what went wrong is worth a line.
+fn outcome(tool: &ToolPart) -> Option<String> {
+    let mut lines = tool.output.lines();
+    // A command that was stopped has its output first, and then the reason in brackets.
+    let stopped = lines.clone().rev().find_map(|it| it.strip_prefix('[')?.strip_suffix(']'));
+    let reason = stopped.filter(|_| tool.name == "bash").or(lines.next()).unwrap_or_default();
     match (tool.state, tool.metadata.exit_code) {
-        (ToolState::Running, _) if tool.metadata.job.is_none() => {
-            Some(format!("> {} {}", tool.name, one_line(&clip(&tool.title, 100))))
-        }
-        (ToolState::Error, _) => Some(format!(
-            "  {}: {first_line}",
-            if tool.metadata.denial.is_some() { "denied" } else { "failed" }
-        )),
-        (ToolState::Completed, Some(code)) if code != 0 => Some(format!("  exit code {code}")),
+        (ToolState::Error, _) if tool.metadata.denial.is_some() => Some(format!("denied: {reason}")),
+        (ToolState::Error, _) => Some(format!("failed: {reason}")),
+        (ToolState::Completed, Some(code)) if code != 0 => Some(format!("exit code {code}")),
         _ => None,
     }
 }

@@ -1,21 +1,33 @@
 //! `harness run`: one task, with nobody to ask.
 
 use std::io::{self, IsTerminal, Read, Write};
+use std::pin::pin;
 
 use anyhow::{Context, ensure};
 use omg_host::history::name_of;
-use omg_host::protocol::{Change, Command, Ending, Snapshot};
+use omg_host::protocol::{Change, Command, Ending, Snapshot, VERSION};
 use omg_host::{Attendance, Engine, Events};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::broadcast::error::RecvError;
 
 use super::progress::Progress;
-use super::{Choice, FAILED, complain};
+use super::{Choice, FAILED, complain, escape_controls};
 
 const NEEDS_ATTENTION: u8 = 3;
 const LARGEST_INPUT: u64 = 16 << 20;
 
+const EXIT_CODES: &str = "\
+The answer goes to standard output, and progress to standard error.
+
+Exit codes:
+  0    done
+  1    failed, refused or cut off
+  2    bad usage or config
+  3    ended, but a call lacked permission or the work is not verified
+  130  interrupted (143 for SIGTERM, 129 for SIGHUP)";
+
 #[derive(clap::Args)]
+#[command(after_help = EXIT_CODES)]
 pub struct Arguments {
     /// The task. Without one, or in place of `-`, it is read from standard input
     prompt: Vec<String>,
@@ -46,9 +58,14 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<u8> {
             list_locked(&engine)
         ));
     }
-    let signalled = termination()?;
+    // A store that cannot be used is no mistake of usage.
+    if let Err(error) = engine.sessions(false).await {
+        complain(&format!("{error:#}"));
+        return Ok(FAILED);
+    }
     let events = engine.subscribe();
     let opened = engine.open(arguments.choice.which(&engine).await?).await?;
+    let mut signalled = pin!(termination()?);
     let (id, earlier) = (opened.session.id, opened.messages.last().map_or(0, |it| it.info.seq));
     let work = async {
         engine.send(&id, command).await?;
@@ -56,12 +73,16 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<u8> {
     };
     let outcome = tokio::select! {
         followed = work => Ok(followed),
-        code = signalled => Err(code),
+        code = &mut signalled => Err(code),
     };
     let snapshot = engine.snapshot(&id).await;
     engine.shut_down().await;
     Ok(match outcome.map(|followed| followed.and(snapshot)) {
-        Ok(Ok(snapshot)) => conclude(&snapshot, earlier, &arguments),
+        // A reader that has stopped reading must not make us deaf to signals.
+        Ok(Ok(snapshot)) => tokio::select! {
+            code = tokio::task::spawn_blocking(move || conclude(&snapshot, earlier, &arguments)) => code?,
+            code = signalled => code,
+        },
         Ok(Err(error)) => {
             complain(&format!("{error:#}"));
             FAILED
@@ -88,6 +109,10 @@ fn prompt(words: &[String]) -> anyhow::Result<String> {
             .take(LARGEST_INPUT + 1)
             .read_to_string(&mut input)
             .context("cannot read the task from standard input")?;
+        ensure!(
+            input.len() as u64 <= LARGEST_INPUT,
+            "the task is over 16 MiB; put it in a file and name that"
+        );
     }
     let input = omg_core::text::normalise(&input);
     let words: Vec<_> = words.iter().map(|word| if word == "-" { &*input } else { word }).collect();
@@ -130,23 +155,22 @@ async fn follow(engine: &Engine, id: &str, mut events: Events, arguments: &Argum
                     )
                 }
                 Err(RecvError::Lagged(_)) => {
-                    let snapshot = runtime.block_on(engine.snapshot(&id))?;
-                    let lagged = serde_json::json!({"v": omg_host::protocol::VERSION, "type": "lagged", "snapshot": snapshot});
+                    // In this order, nothing falls between the snapshot and the events that follow it.
                     events = events.resubscribe();
-                    (
-                        json.then(|| serde_json::to_string(&lagged)),
-                        runtime.block_on(engine.snapshot(&id))?.is_settled,
-                    )
+                    let snapshot = runtime.block_on(engine.snapshot(&id))?;
+                    let lagged = serde_json::json!({"v": VERSION, "type": "lagged", "snapshot": snapshot});
+                    (json.then(|| serde_json::to_string(&lagged)), snapshot.is_settled)
                 }
                 Err(RecvError::Closed) => (None, true),
             };
-            line.transpose()?.map_or(Ok(()), |line| writeln!(stdout, "{line}"))?;
+            line.transpose()?.map_or(Ok(()), |line| writeln!(stdout, "{}", escape_controls(&line)))?;
             if is_over {
                 return Ok(stdout.flush()?);
             }
         }
     };
-    tokio::task::spawn_blocking(printer).await?
+    let printed: anyhow::Result<()> = tokio::task::spawn_blocking(printer).await?;
+    printed.context("stopped, since the events cannot be printed")
 }
 
 fn conclude(snapshot: &Snapshot, earlier: u64, arguments: &Arguments) -> u8 {
@@ -165,7 +189,7 @@ fn conclude(snapshot: &Snapshot, earlier: u64, arguments: &Arguments) -> u8 {
     if let Some(answer) = answer.filter(|it| !arguments.json && !it.trim().is_empty()) {
         // A pipe gets the very text; only a terminal needs guarding.
         let written = if io::stdout().is_terminal() {
-            super::say(answer.trim_end())
+            super::say(omg_core::text::normalise(answer.trim_end()))
         } else {
             writeln!(io::stdout(), "{}", answer.trim_end())
         };

@@ -1,11 +1,11 @@
 //! `harness sessions`.
 
 use anyhow::Context;
-use omg_core::text::one_line;
+use omg_core::text::{normalise, one_line};
 use omg_host::Engine;
 use omg_host::protocol::{Command, Open};
 
-use super::{export, say};
+use super::{escape_controls, export, say};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -56,9 +56,9 @@ pub async fn run(arguments: Arguments, engine: &Engine) -> anyhow::Result<()> {
                 None => latest(engine).await?,
             };
             Ok(say(if json {
-                format!("{:#}", export::json(engine, &id).await?)
+                escape_controls(&format!("{:#}", export::json(engine, &id).await?))
             } else {
-                export::markdown(&engine.snapshot(&id).await?)
+                normalise(&export::markdown(&engine.snapshot(&id).await?)).into_owned()
             })?)
         }
         Action::Rename { id, title } => {

@@ -21,6 +21,7 @@ use crate::project::Project;
 use crate::protocol::Change;
 
 const LARGEST_OUTPUT: usize = 16 << 20;
+const LONGEST_REASON: usize = 50_000;
 const LONGEST_CONTEXT: usize = 10_000;
 
 pub struct Hooks {
@@ -149,7 +150,8 @@ impl Said {
         self.events.extend(text(&reply["systemMessage"]).map(|message| Change::Notice { message }));
         if !matches!(code, Some(0 | 2)) {
             let status = code.map_or("was killed".to_owned(), |code| format!("exited with {code}"));
-            return Some(format!("{status}: {}", one_line(&clip(stderr, 300))));
+            let said = if stderr.is_empty() { String::new() } else { format!(": {}", clip(stderr, 300)) };
+            return Some(status + &one_line(&said));
         }
         let takes_plain_text =
             reply.is_null() && code == Some(0) && matches!(event, "SessionStart" | "UserPromptSubmit");
@@ -162,6 +164,7 @@ impl Said {
 
     fn object(&mut self, reason: Option<String>) {
         let reason = reason.unwrap_or_else(|| "A hook objected, and gave no reason.".to_owned());
+        let reason = clip(&reason, LONGEST_REASON).into_owned();
         self.objection =
             Some(self.objection.take().map_or(reason.clone(), |earlier| earlier + "\n" + &reason));
     }

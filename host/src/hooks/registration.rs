@@ -54,7 +54,7 @@ struct Handler {
 /// A file that cannot be read is an error, since its hooks may be all that stops a call.
 pub fn read(path: &Path, name: &str, warnings: &mut Vec<String>) -> anyhow::Result<Vec<Hook>> {
     let text = omg_adapter::files::read_text(path)
-        .with_context(|| format!("cannot read {name}"))?
+        .map_err(|error| anyhow!("cannot read {name}: {error}. Correct the file, or remove it."))?
         .unwrap_or_default();
     let parsed = jsonc_parser::parse_to_serde_value::<Option<File>>(&normalise(&text), &Default::default());
     let file = parsed.map_err(|error| anyhow!("{name}: {error}. Correct the file, or remove it."))?;
@@ -91,12 +91,13 @@ pub fn read(path: &Path, name: &str, warnings: &mut Vec<String>) -> anyhow::Resu
     Ok(hooks)
 }
 
-/// Plain names, alone or between bars, match exactly. Anything else is a regular expression.
+/// Plain names, alone or between bars or commas, match exactly. Anything else is a regular expression.
 fn matcher(pattern: &str) -> Result<Option<Regex>, regex_lite::Error> {
     match pattern {
         "" | "*" => Ok(None),
-        _ if pattern.chars().all(|c| c.is_alphanumeric() || "_-|".contains(c)) => {
-            Regex::new(&format!("^({pattern})$")).map(Some)
+        _ if pattern.chars().all(|c| c.is_alphanumeric() || "_-|, ".contains(c)) => {
+            let names: Vec<_> = pattern.split(['|', ',']).map(str::trim).collect();
+            Regex::new(&format!("^({})$", names.join("|"))).map(Some)
         }
         _ => Regex::new(pattern).map(Some),
     }
