@@ -238,10 +238,11 @@ fn without_value(message: &str) -> String {
 fn describe(file: &str, text: &str, error: &toml::de::Error) -> anyhow::Error {
     let before = &text[..text.floor_char_boundary(error.span().map_or(0, |span| span.start))];
     let line = before.rsplit('\n').next().unwrap_or_default();
+    // Inside an open quote, an equals sign is part of the value.
     let key = line
         .rsplit_once('=')
         .and_then(|(key, _)| key.split([' ', '\t', '{', ',']).rfind(|it| !it.is_empty()))
-        .filter(|_| line.matches(['"', '\'']).count() % 2 == 0);
+        .filter(|_| line.matches(['"', '\'']).count().is_multiple_of(2));
     let key = key.map(|key| format!("`{}`: ", clip(key, 40))).unwrap_or_default();
     let message = without_value(error.message());
     anyhow!(
