@@ -145,6 +145,10 @@ pub enum Change {
     FileEdited { path: PathBuf },
     #[serde(rename = "hook.ran")]
     HookRan { event: String, command: String, exit_code: Option<i32>, problem: Option<String> },
+    #[serde(rename = "mcp.status")]
+    Mcp { server: ServerStatus },
+    #[serde(rename = "lsp.status")]
+    Lsp { server: ServerStatus },
     #[serde(rename = "turn.finished")]
     TurnFinished { turn: Turn },
     /// The session is idle, and no subagent is at work or has a result waiting.
@@ -208,6 +212,31 @@ pub struct GateStatus {
     pub checks_are_fresh: bool,
     /// Plan mode is enforced by the kernel, not only by analysis.
     pub has_sandbox: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ServerStatus {
+    pub kind: ServerKind,
+    pub name: String,
+    pub state: ServerState,
+    /// Why it failed, or is disabled.
+    pub detail: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ServerKind {
+    Mcp,
+    Lsp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ServerState {
+    Starting,
+    Ready,
+    Failed,
+    Disabled,
 }
 
 /// Who asks: a session, and for a subagent its alias.

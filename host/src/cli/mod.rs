@@ -3,6 +3,7 @@
 mod auth;
 mod export;
 mod inspect;
+mod mcp;
 mod models;
 mod progress;
 mod run;
@@ -41,6 +42,9 @@ enum Command {
     Auth(auth::Arguments),
     /// List models with their limits and prices
     Models(models::Arguments),
+    /// Check the MCP servers
+    #[command(subcommand)]
+    Mcp(mcp::Command),
     #[command(flatten)]
     Inspect(inspect::Command),
 }
@@ -146,6 +150,7 @@ async fn dispatch(command: Command) -> Result<u8, (u8, anyhow::Error)> {
         Command::Sessions(arguments) => sessions::run(arguments, &engine()?).await,
         Command::Auth(arguments) => auth::run(arguments, engine()?.providers()).await,
         Command::Models(arguments) => models::run(arguments, engine()?.providers()).await,
+        Command::Mcp(command) => mcp::run(command, &engine()?).await,
         Command::Inspect(command) => inspect::run(command, &engine()?).await,
     };
     outcome.map(|()| 0).map_err(|error| (FAILED, error))

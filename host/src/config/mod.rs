@@ -32,6 +32,8 @@ pub struct Config {
     pub sandbox: SandboxMode,
     pub shell: Option<String>,
     pub edit_tool: EditTool,
+    pub mcp: BTreeMap<String, crate::mcp::Settings>,
+    pub lsp: BTreeMap<String, crate::lsp::Settings>,
 }
 
 /// What is `None` stays as the layer below has it.

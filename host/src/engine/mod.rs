@@ -47,12 +47,15 @@ use crate::definitions::Definitions;
 use crate::gates::Gates;
 use crate::history::SessionInfo;
 use crate::hooks::Hooks;
+use crate::lsp::Lsp;
+use crate::mcp::Mcp;
 use crate::permission::{Boundary, Grant};
 use crate::process::{Capture, Processes, Sandbox};
 use crate::project::Project;
-use crate::protocol::{Command, Open, Snapshot, UndoPlan};
+use crate::protocol::{Command, Open, ServerStatus, Snapshot, UndoPlan};
 use crate::provider::{Model, Providers};
 use crate::secrets::Secrets;
+use crate::servers::Supervisor;
 use crate::store::{Blobs, Store};
 use crate::texts::Texts;
 
@@ -98,6 +101,9 @@ pub(crate) struct Shared {
     pub processes: Arc<Processes>,
     pub gates: Arc<Gates>,
     pub hooks: Hooks,
+    pub mcp: Mcp,
+    pub lsp: Lsp,
+    supervisor: Arc<Supervisor>,
     pub boundary: Boundary,
     /// Held from checking that files are unchanged until they are written, by every session.
     pub writing: Mutex<()>,
@@ -130,10 +136,18 @@ impl Engine {
         let gates = Arc::new(Gates::new(&project, &definitions, variables.clone(), has_sandbox));
         let blobs = Blobs::in_directory(&data);
         let boundary = boundary(&project, &gates, &definitions, &blobs, &providers);
+        let secrets = Arc::new(Secrets::new(providers.secrets(), &variables));
+        let bus = Bus::new();
+        let servers_bus = bus.clone();
+        let emit = move |change| servers_bus.emit("", change);
+        let supervisor = Supervisor::new(project.clone(), processes.clone(), secrets.clone(), emit);
         Ok(Self(Arc::new(Shared {
             texts: Texts::load(&project, warnings),
             hooks: Hooks::load(&project, processes.clone(), warnings)?,
-            secrets: Arc::new(Secrets::new(providers.secrets(), &variables)),
+            mcp: Mcp::new(&supervisor, &config.mcp),
+            lsp: Lsp::new(&supervisor, &config.lsp),
+            supervisor,
+            secrets,
             project,
             options,
             layered,
@@ -147,7 +161,7 @@ impl Engine {
             writing: Mutex::default(),
             scratch: OnceLock::new(),
             tasks: TaskTracker::new(),
-            bus: Bus::new(),
+            bus,
             sessions: Mutex::default(),
             models: Mutex::default(),
         })))
@@ -199,6 +213,26 @@ impl Engine {
         lifecycle::delete(&self.0, session).await
     }
 
+    /// Starts the MCP servers now, so that the first turn need not wait for them. Subscribe first.
+    pub fn start_servers(&self) {
+        self.0.mcp.start();
+    }
+
+    /// The MCP servers once they are started, and each language server that an edit has called for.
+    pub fn servers(&self) -> Vec<ServerStatus> {
+        self.0.supervisor.statuses()
+    }
+
+    /// Waits for the MCP servers, and returns the names of each one's tools.
+    pub async fn mcp_tools(&self) -> BTreeMap<String, Vec<String>> {
+        self.0.mcp.settle().await;
+        let mut tools = BTreeMap::<_, Vec<_>>::new();
+        for offer in self.0.mcp.offers() {
+            tools.entry(offer.server().to_owned()).or_default().push(offer.name);
+        }
+        tools
+    }
+
     /// Closes every session and stops every process.
     pub async fn shut_down(&self) {
         let roots: Vec<_> =
@@ -206,6 +240,7 @@ impl Engine {
         futures_util::future::join_all(roots.iter().map(lifecycle::close)).await;
         self.0.tasks.close();
         self.0.tasks.wait().await;
+        self.0.supervisor.stop_all().await;
         self.0.processes.stop_all().await;
         if let Some(Ok(scratch)) = self.0.scratch.get() {
             _ = std::fs::remove_dir_all(scratch);

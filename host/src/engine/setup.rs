@@ -16,6 +16,7 @@ use crate::config::EditTool;
 use crate::definitions::Agent;
 use crate::files::LineStyle;
 use crate::permission::{Action, Need, Rule, Rules};
+use crate::protocol::Ending;
 use crate::provider::{Model, ToolSpec};
 use crate::store::Write;
 use crate::tools::{self, Definition};
@@ -61,14 +62,16 @@ impl Setup {
         let line_style = if editor == EditTool::Line { LineStyle::Anchored } else { LineStyle::Numbered };
         let mut setup = Self { agent: agent.clone(), model, rules, tools: Vec::new(), line_style, choice };
         let mut tools = tools::built_in(editor);
+        tools.extend(engine.mcp.offers().into_iter().map(Definition::from));
         tools.retain(|tool| setup.offers(session, &tool.permission));
         tools.sort_by(|a, b| a.name.cmp(&b.name));
         setup.tools = tools;
         Ok(Arc::new(setup))
     }
 
-    /// Also starts an epoch if the start of requests has changed.
-    pub async fn for_turn(session: &Session, _cancel: &CancellationToken) -> Result<Arc<Self>, Halt> {
+    /// Waits for MCP servers that are starting, and starts an epoch if the start of requests has changed.
+    pub async fn for_turn(session: &Session, cancel: &CancellationToken) -> Result<Arc<Self>, Halt> {
+        cancel.run_until_cancelled(session.engine.mcp.settle()).await.ok_or(Ending::Cancelled)?;
         let setup = Self::of(session).await?;
         setup.model.warning.iter().for_each(|warning| session.notice_once(warning));
         let stored = session.state().log.prefix.clone();

@@ -166,9 +166,20 @@ async fn change(
         }
         anyhow::Ok(changes)
     });
-    written.await?;
+    let changes = written.await?;
+    let notes = if may_quote { diagnostics(call, &changes).await } else { Vec::new() };
     let diff = Some(omg_core::text::clip(&diff, LONGEST_KEPT_DIFF).into_owned());
-    Ok(Output { metadata: Metadata { diff, ..Metadata::default() }, ..Output::text(without_quotes(report)) })
+    let metadata = Metadata { diff, ..Metadata::default() };
+    Ok(Output { notes, metadata, ..Output::text(without_quotes(report)) })
+}
+
+/// Replacing a whole file is the likeliest way to break others, so only then are their errors shown too.
+async fn diagnostics(call: &Call<'_>, changes: &[FileChange]) -> Vec<String> {
+    let engine = call.engine();
+    let may_read =
+        |file: &Path| call.unsettled(engine.boundary.file("read", file)).is_ok_and(|asks| asks.is_empty());
+    let is_whole = matches!(call.neutral.action, Action::Write(..));
+    engine.lsp.diagnose(changes, is_whole.then_some(&may_read), call.cancel).await
 }
 
 /// The model wrote back the placeholder that it was shown.

@@ -3,6 +3,7 @@
 mod bash;
 mod edit;
 mod jobs;
+mod mcp;
 mod read;
 mod search;
 mod skill;
