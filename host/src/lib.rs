@@ -24,6 +24,7 @@ mod tools;
 pub mod web;
 
 pub use self::engine::{Attendance, Engine, Events, Options};
+pub use self::store::StoreError;
 
 /// Runs work that may wait for the disk, without holding up other sessions.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

@@ -58,3 +58,12 @@ fn a_login_opens_the_providers_models_until_logout() {
     agent.harness(&["auth", "logout", "openai"]).exits(0);
     assert!(is_locked_out());
 }
+
+#[test]
+fn what_a_hook_prints_is_redacted() {
+    let agent = with_keys(vec![done()]);
+    agent
+        .stage
+        .write(HOOKS, r#"{"hooks": {"Stop": [{"hooks": [{"command": "cat keys.txt >&2; exit 1"}]}]}}"#);
+    says!(run(&agent, &["run", "--json", TASK]).stderr, "[redacted credential]");
+}

@@ -2,7 +2,7 @@ use std::io::{BufRead, BufReader};
 use std::time::Duration;
 
 use omg_tests::calls::{bash, done, edit, read};
-use omg_tests::{Agent, Fault, eventually};
+use omg_tests::{Agent, Fault, TASK, eventually, says};
 
 use crate::support::{Running, fails_in_one_line};
 
@@ -44,7 +44,7 @@ fn a_second_process_is_refused_and_can_fork() {
     let agent = Agent::following(vec![done().failing(1, Fault::Stall)]);
     let _first = Running::start(&agent, &[]);
     eventually("the first has asked", || !agent.model.requests().is_empty());
-    fails_in_one_line(agent.run(&["--continue"]), 2, &["--fork"]);
+    fails_in_one_line(agent.run(&["--continue"]), 1, &["--fork"]);
     assert_eq!(agent.run(&["--continue", "--fork"]).exits(0).stdout, "Done.\n");
 }
 
@@ -65,4 +65,15 @@ fn a_newer_database_is_refused() {
     (empty[USER_VERSION + 3], empty[100], empty[105]) = (99, 13, 16);
     agent.stage.write(DATABASE, empty);
     fails_in_one_line(agent.run(&[]), 1, &["upgrade"]);
+}
+
+#[test]
+fn a_damaged_database_is_kept_and_a_remedy_named() {
+    let agent = Agent::following(vec![done()]);
+    let damaged = "not a database".repeat(500);
+    agent.stage.write(DATABASE, &damaged);
+    let ran = agent.run(&[]).exits(1);
+    assert_eq!(agent.stage.text(DATABASE).unwrap(), damaged);
+    says!(ran.stderr, "move sessions.db");
+    assert!(!agent.model.requests().iter().any(|it| it.cue == TASK));
 }

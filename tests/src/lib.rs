@@ -7,11 +7,13 @@ mod agent;
 mod model;
 mod session;
 mod stage;
+mod terminal;
 
 pub use self::agent::{Agent, Ran, TASK, calls, eventually, harness_binary};
 pub use self::model::{Fault, Model, Request, Script, Step, peer};
 pub use self::session::Session;
 pub use self::stage::{Stage, omg_binary};
+pub use self::terminal::Terminal;
 
 /// Asserts that a text has these pieces in it.
 #[macro_export]

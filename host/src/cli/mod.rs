@@ -1,8 +1,9 @@
 //! The `harness` command line.
 
 mod auth;
-mod export;
+pub mod export;
 mod inspect;
+mod interactive;
 mod mcp;
 mod models;
 mod progress;
@@ -18,25 +19,33 @@ use clap::{Parser, Subcommand};
 use omg_adapter::cli::printable;
 use omg_adapter::dirs::Dirs;
 use omg_host::protocol::Open;
-use omg_host::{Attendance, Engine, Options};
+use omg_host::{Attendance, Engine, Options, StoreError};
+
+pub use self::run::termination;
+use crate::tui::Launch;
 
 const FAILED: u8 = 1;
 const BAD_USAGE: u8 = 2;
-const FIRST_STEPS: &str = "To begin:\n  harness auth login\n  harness run \"fix the failing test\"";
+const FIRST_STEPS: &str =
+    "With no command, this opens the terminal interface. `harness demo` needs no account.";
 
 /// A coding agent for the terminal, with omg's gates built in.
 #[derive(Parser)]
-#[command(name = "harness", version, after_help = FIRST_STEPS)]
+#[command(name = "harness", version, after_help = FIRST_STEPS, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    interactive: interactive::Arguments,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Do one task without asking anything, and print the answer
     Run(run::Arguments),
-    /// List, export, rename and delete sessions
+    /// Watch a scripted model meet the gates, with no key and no network
+    Demo(interactive::Demo),
+    /// List, export, undo, rename and delete sessions
     Sessions(sessions::Arguments),
     /// Store, list and remove credentials
     Auth(auth::Arguments),
@@ -82,17 +91,20 @@ pub struct Choice {
 }
 
 impl Choice {
-    fn options(&self, unless_auto: Attendance) -> anyhow::Result<Options> {
-        let settings = settings(&self.set)?;
+    fn launch(&self, unless_auto: Attendance) -> anyhow::Result<Launch> {
         let Self { model, agent, effort, trust, .. } = self.clone();
-        Ok(Options {
+        let options = Options {
             attendance: if self.auto { Attendance::Auto } else { unless_auto },
             trust,
             model,
             agent,
             effort,
-            settings,
-        })
+            config_file: std::env::var_os("HARNESS_CONFIG").filter(|it| !it.is_empty()).map(Into::into),
+            settings: settings(&self.set)?,
+        };
+        let directory =
+            std::env::current_dir().context("the working directory is gone; change to another")?;
+        Ok(Launch { dirs: Dirs::from_environment()?, directory, options, banner: None })
     }
 
     async fn which(&self, engine: &Engine) -> anyhow::Result<Open> {
@@ -121,9 +133,15 @@ fn settings(assignments: &[String]) -> anyhow::Result<toml::Table> {
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
     hide_environment();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    // With a screen, the engine gets a thread of its own, so that neither waits for the other.
+    let runtime = match cli.command {
+        None | Some(Command::Demo(_)) => {
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()
+        }
+        Some(_) => tokio::runtime::Builder::new_current_thread().enable_all().build(),
+    };
     let outcome = runtime.map_err(|error| (FAILED, error.into())).and_then(|runtime| {
-        let outcome = runtime.block_on(dispatch(cli.command));
+        let outcome = runtime.block_on(dispatch(cli));
         // A search that was cancelled, or a read of standard input, need not be waited for.
         runtime.shutdown_background();
         outcome
@@ -142,11 +160,15 @@ pub fn run() -> ExitCode {
     }
 }
 
-async fn dispatch(command: Command) -> Result<u8, (u8, anyhow::Error)> {
-    let usage = |error| (BAD_USAGE, error);
-    let engine = || start(Options::default()).map_err(usage);
+async fn dispatch(cli: Cli) -> Result<u8, (u8, anyhow::Error)> {
+    let usage = |error: anyhow::Error| (if error.is::<StoreError>() { FAILED } else { BAD_USAGE }, error);
+    let engine = || Choice::default().launch(Attendance::Nobody).and_then(|it| start(&it)).map_err(usage);
+    let Some(command) = cli.command else { return interactive::run(cli.interactive).await.map_err(usage) };
     let outcome = match command {
         Command::Run(arguments) => return run::run(arguments).await.map_err(usage),
+        Command::Demo(arguments) => {
+            return interactive::demo(arguments).await.map_err(|error| (FAILED, error));
+        }
         Command::Sessions(arguments) => sessions::run(arguments, &engine()?).await,
         Command::Auth(arguments) => auth::run(arguments, engine()?.providers()).await,
         Command::Models(arguments) => models::run(arguments, engine()?.providers()).await,
@@ -156,15 +178,10 @@ async fn dispatch(command: Command) -> Result<u8, (u8, anyhow::Error)> {
     outcome.map(|()| 0).map_err(|error| (FAILED, error))
 }
 
-fn start(options: Options) -> anyhow::Result<Engine> {
-    let engine = start_quietly(options)?;
+fn start(launch: &Launch) -> anyhow::Result<Engine> {
+    let engine = launch.start()?;
     engine.warnings().iter().for_each(|warning| complain(warning));
     Ok(engine)
-}
-
-fn start_quietly(options: Options) -> anyhow::Result<Engine> {
-    let directory = std::env::current_dir().context("the working directory is gone; change to another")?;
-    Engine::start(Dirs::from_environment()?, &directory, options)
 }
 
 /// Keeps the user's other processes, our own tools among them, from reading credentials out of `/proc`.

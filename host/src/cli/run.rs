@@ -5,7 +5,7 @@ use std::pin::pin;
 
 use anyhow::{Context, ensure};
 use omg_host::history::name_of;
-use omg_host::protocol::{Change, Command, Ending, Snapshot, VERSION};
+use omg_host::protocol::{Change, Command, Ending, Open, Snapshot, VERSION};
 use omg_host::{Attendance, Engine, Events};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::broadcast::error::RecvError;
@@ -31,17 +31,23 @@ Exit codes:
 pub struct Arguments {
     /// The task. Without one, or in place of `-`, it is read from standard input
     prompt: Vec<String>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    choice: Choice,
+}
+
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct Output {
     /// Print every event as a line of JSON, instead of the answer
     #[arg(long)]
     json: bool,
     /// Print no progress
     #[arg(short, long)]
     quiet: bool,
-    #[command(flatten)]
-    choice: Choice,
 }
 
-/// An error is one of usage or config. What goes wrong later is reported here, and gives the exit code.
+/// An error comes before the task has begun. What goes wrong later is reported here, and gives the exit code.
 pub async fn run(arguments: Arguments) -> anyhow::Result<u8> {
     let text = prompt(&arguments.prompt)?;
     let goes_on = arguments.choice.continues || arguments.choice.session.is_some();
@@ -51,25 +57,24 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<u8> {
     );
     let command =
         if text.trim().is_empty() { Command::Continue } else { Command::Prompt { text, after_turn: false } };
-    let engine = super::start(arguments.choice.options(Attendance::Nobody)?)?;
-    if !engine.project().is_trusted && !engine.project().locked.is_empty() && !arguments.quiet {
+    let engine = super::start(&arguments.choice.launch(Attendance::Nobody)?)?;
+    if !engine.project().is_trusted && !engine.project().locked.is_empty() && !arguments.output.quiet {
         complain(&format!(
             "{} not fully used, since the project is not trusted; see `harness trust`.",
             list_locked(&engine)
         ));
     }
-    // A store that cannot be used is no mistake of usage.
-    if let Err(error) = engine.sessions(false).await {
-        complain(&format!("{error:#}"));
-        return Ok(FAILED);
-    }
+    carry_out(&engine, arguments.choice.which(&engine).await?, command, arguments.output).await
+}
+
+pub async fn carry_out(engine: &Engine, which: Open, command: Command, output: Output) -> anyhow::Result<u8> {
     let events = engine.subscribe();
-    let opened = engine.open(arguments.choice.which(&engine).await?).await?;
+    let opened = engine.open(which).await?;
     let mut signalled = pin!(termination()?);
     let (id, earlier) = (opened.session.id, opened.messages.last().map_or(0, |it| it.info.seq));
     let work = async {
         engine.send(&id, command).await?;
-        follow(&engine, &id, events, &arguments).await
+        follow(engine, &id, events, output).await
     };
     let outcome = tokio::select! {
         followed = work => Ok(followed),
@@ -80,7 +85,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<u8> {
     Ok(match outcome.map(|followed| followed.and(snapshot)) {
         // A reader that has stopped reading must not make us deaf to signals.
         Ok(Ok(snapshot)) => tokio::select! {
-            code = tokio::task::spawn_blocking(move || conclude(&snapshot, earlier, &arguments)) => code?,
+            code = tokio::task::spawn_blocking(move || conclude(&snapshot, earlier, output)) => code?,
             code = signalled => code,
         },
         Ok(Err(error)) => {
@@ -133,8 +138,12 @@ pub fn termination() -> io::Result<impl Future<Output = u8>> {
 }
 
 /// Prints on a thread of its own, so that a full pipe holds up nothing else.
-async fn follow(engine: &Engine, id: &str, mut events: Events, arguments: &Arguments) -> anyhow::Result<()> {
-    let (json, quiet) = (arguments.json, arguments.quiet);
+async fn follow(
+    engine: &Engine,
+    id: &str,
+    mut events: Events,
+    Output { json, quiet }: Output,
+) -> anyhow::Result<()> {
     let (engine, id, runtime) = (engine.clone(), id.to_owned(), tokio::runtime::Handle::current());
     let printer = move || {
         let (mut progress, mut stdout) = (Progress::new(&id), io::BufWriter::new(io::stdout()));
@@ -173,7 +182,7 @@ async fn follow(engine: &Engine, id: &str, mut events: Events, arguments: &Argum
     printed.context("stopped, since the events cannot be printed")
 }
 
-fn conclude(snapshot: &Snapshot, earlier: u64, arguments: &Arguments) -> u8 {
+fn conclude(snapshot: &Snapshot, earlier: u64, output: Output) -> u8 {
     let turn = snapshot.last_turn.clone().unwrap_or_default();
     let replies = snapshot
         .messages
@@ -186,7 +195,7 @@ fn conclude(snapshot: &Snapshot, earlier: u64, arguments: &Arguments) -> u8 {
         .filter(|it| it.reply().is_some_and(|reply| reply.finish.is_some()))
         .map(|it| it.own_text())
         .next();
-    if let Some(answer) = answer.filter(|it| !arguments.json && !it.trim().is_empty()) {
+    if let Some(answer) = answer.filter(|it| !output.json && !it.trim().is_empty()) {
         // A pipe gets the very text; only a terminal needs guarding.
         let written = if io::stdout().is_terminal() {
             super::say(omg_core::text::normalise(answer.trim_end()))
@@ -201,7 +210,7 @@ fn conclude(snapshot: &Snapshot, earlier: u64, arguments: &Arguments) -> u8 {
         }
     }
     let session = &snapshot.session;
-    if !arguments.quiet && turn.reason != Ending::Error {
+    if !output.quiet && turn.reason != Ending::Error {
         _ = writeln!(
             io::stderr(),
             "{}: {} tokens, {}",

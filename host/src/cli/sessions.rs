@@ -3,7 +3,7 @@
 use anyhow::Context;
 use omg_core::text::{normalise, one_line};
 use omg_host::Engine;
-use omg_host::protocol::{Command, Open};
+use omg_host::protocol::{Change, Command, Open};
 
 use super::{escape_controls, export, say};
 
@@ -38,6 +38,10 @@ enum Action {
         #[arg(long)]
         json: bool,
     },
+    /// Hide a session's last turn, and restore the files that it changed
+    Undo { id: Option<String> },
+    /// Reverse an undo
+    Redo { id: Option<String> },
     /// Give a session another title
     Rename { id: String, title: String },
     /// Delete sessions, with their subagents'
@@ -51,26 +55,42 @@ pub async fn run(arguments: Arguments, engine: &Engine) -> anyhow::Result<()> {
     match arguments.action.unwrap_or(Action::List(arguments.listing)) {
         Action::List(listing) => list(engine, &listing).await,
         Action::Export { id, json } => {
-            let id = match id {
-                Some(id) => id,
-                None => latest(engine).await?,
-            };
+            let id = or_latest(engine, id).await?;
             Ok(say(if json {
                 escape_controls(&format!("{:#}", export::json(engine, &id).await?))
             } else {
                 normalise(&export::markdown(&engine.snapshot(&id).await?)).into_owned()
             })?)
         }
-        Action::Rename { id, title } => {
-            engine.open(Open::Resume(id.clone())).await?;
-            engine.send(&id, Command::Rename { title }).await
-        }
+        Action::Undo { id } => change(engine, id, Command::Undo).await,
+        Action::Redo { id } => change(engine, id, Command::Redo).await,
+        Action::Rename { id, title } => change(engine, Some(id), Command::Rename { title }).await,
         Action::Delete { ids } => {
             for id in ids {
                 engine.delete(&id).await?;
             }
             Ok(())
         }
+    }
+}
+
+async fn change(engine: &Engine, id: Option<String>, command: Command) -> anyhow::Result<()> {
+    let (id, mut events) = (or_latest(engine, id).await?, engine.subscribe());
+    engine.open(Open::Resume(id.clone())).await?;
+    engine.send(&id, command).await?;
+    // A long turn's events can overrun the backlog. The notice is the last of them.
+    while !events.is_empty() {
+        if let Ok(Change::Notice { message }) = events.recv().await.map(|event| event.what.clone()) {
+            say(message)?;
+        }
+    }
+    Ok(())
+}
+
+async fn or_latest(engine: &Engine, id: Option<String>) -> anyhow::Result<String> {
+    match id {
+        Some(id) => Ok(id),
+        None => latest(engine).await,
     }
 }
 

@@ -42,13 +42,13 @@ pub struct Setting {
 
 impl Layered {
     /// `flags` is the last layer.
-    pub fn load(project: &Project, flags: Table) -> anyhow::Result<Self> {
+    pub fn load(project: &Project, extra: Option<&Path>, flags: Table) -> anyhow::Result<Self> {
         let mut layered = Self::default();
         layered.read(project, &project.user_directory().join("config.toml"), true)?;
         for file in project.config_files() {
             layered.read(project, &file, project.is_trusted)?;
         }
-        if let Some(file) = std::env::var_os("HARNESS_CONFIG").filter(|it| !it.is_empty()) {
+        if let Some(file) = extra {
             let file = project.directory.join(file);
             anyhow::ensure!(
                 layered.read(project, &file, true)?,

@@ -34,6 +34,16 @@ pub struct Config {
     pub edit_tool: EditTool,
     pub mcp: BTreeMap<String, crate::mcp::Settings>,
     pub lsp: BTreeMap<String, crate::lsp::Settings>,
+    pub tui: Tui,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Tui {
+    /// For code. All else uses the terminal's own colours.
+    pub theme: Option<String>,
+    pub mouse: bool,
+    pub keybinds: BTreeMap<String, String>,
 }
 
 /// What is `None` stays as the layer below has it.

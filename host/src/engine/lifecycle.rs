@@ -36,7 +36,7 @@ pub async fn open(engine: &Arc<Shared>, which: Open) -> anyhow::Result<Arc<Sessi
         info.project.display()
     );
     info.directory.clone_from(&engine.project.directory);
-    choose_agent_and_model(engine, info)?;
+    choose_agent_and_model(engine, info).await?;
     let model = engine.model(&info.model).await?;
     let grants = engine.store.grants(info).await?;
 
@@ -71,7 +71,7 @@ pub fn new_info(engine: &Shared, agent: &str) -> SessionInfo {
     }
 }
 
-fn choose_agent_and_model(engine: &Shared, info: &mut SessionInfo) -> anyhow::Result<()> {
+async fn choose_agent_and_model(engine: &Shared, info: &mut SessionInfo) -> anyhow::Result<()> {
     let (options, agents) = (&engine.options, &engine.definitions.agents);
     let stored = Some(&info.agent).filter(|it| agents.get(it).is_some());
     let agent = agents
@@ -80,10 +80,17 @@ fn choose_agent_and_model(engine: &Shared, info: &mut SessionInfo) -> anyhow::Re
     let stored = Some(info.model.clone()).filter(|it| !it.is_empty() && agent.name == info.agent);
     let chosen =
         options.model.clone().or(stored).or(agent.settings.model.clone()).or(engine.config().model.clone());
+    let chosen = if chosen.is_none() && engine.is_attended() { last_model(engine).await } else { chosen };
     info.model = chosen.map_or_else(|| engine.providers.default_model(), Ok)?;
     info.effort = options.effort.clone().or(info.effort.take()).or(agent.settings.effort.clone());
     info.agent.clone_from(&agent.name);
     Ok(())
+}
+
+/// A person who has picked a model expects to find it again.
+async fn last_model(engine: &Shared) -> Option<String> {
+    let latest = engine.store.sessions(None).await.ok()?.into_iter().next()?;
+    engine.model(&latest.model).await.ok().map(|_| latest.model)
 }
 
 /// The children stay with the original, so the copy keeps only their aliases, which are never given out again.

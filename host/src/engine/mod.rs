@@ -80,6 +80,8 @@ pub struct Options {
     pub model: Option<String>,
     pub agent: Option<String>,
     pub effort: Option<String>,
+    /// A config file above the user's and the project's.
+    pub config_file: Option<std::path::PathBuf>,
     /// The last layer of config.
     pub settings: toml::Table,
 }
@@ -122,7 +124,7 @@ impl Engine {
         let store = Store::open(&data);
         let mut project = Project::at(dirs, directory)?;
         project.is_trusted |= options.trust;
-        let mut layered = Layered::load(&project, options.settings.clone())?;
+        let mut layered = Layered::load(&project, options.config_file.as_deref(), options.settings.clone())?;
         let Layered { config, warnings, secret_variables, .. } = &mut layered;
         let providers = Providers::new(config.provider.clone(), &data);
         let variables = [providers.secret_variables(), secret_variables.clone()].concat();
@@ -143,7 +145,7 @@ impl Engine {
         let supervisor = Supervisor::new(project.clone(), processes.clone(), secrets.clone(), emit);
         Ok(Self(Arc::new(Shared {
             texts: Texts::load(&project, warnings),
-            hooks: Hooks::load(&project, processes.clone(), warnings)?,
+            hooks: Hooks::load(&project, processes.clone(), secrets.clone(), warnings)?,
             mcp: Mcp::new(&supervisor, &config.mcp),
             lsp: Lsp::new(&supervisor, &config.lsp),
             supervisor,
@@ -191,6 +193,16 @@ impl Engine {
     /// Root sessions, newest first.
     pub async fn sessions(&self, of_all_projects: bool) -> anyhow::Result<Vec<SessionInfo>> {
         self.0.store.sessions((!of_all_projects).then(|| self.0.project.root.clone())).await
+    }
+
+    /// What the user typed in this project, newest first.
+    pub async fn recent_prompts(&self) -> anyhow::Result<Vec<String>> {
+        self.0.store.recent_prompts(self.0.project.root.clone()).await
+    }
+
+    /// The levels of effort that a model takes, lowest first.
+    pub async fn efforts(&self, model: &str) -> anyhow::Result<Vec<String>> {
+        Ok(self.0.model(model).await?.efforts.clone())
     }
 
     pub fn grants(&self, session: &str) -> anyhow::Result<Vec<Grant>> {

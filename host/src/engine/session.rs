@@ -259,8 +259,6 @@ impl Session {
         }
         let mut said = self.engine.hooks.run(event, subjects, &envelope).await;
         said.events.drain(..).for_each(|change| self.emit(change));
-        let texts = said.context.iter_mut().chain(&mut said.objection).chain(&mut said.halt);
-        texts.for_each(|text| *text = self.engine.secrets.redact(std::mem::take(text)));
         said
     }
 

@@ -19,6 +19,7 @@ use crate::permission::Action;
 use crate::process::{Processes, read_until_exit};
 use crate::project::Project;
 use crate::protocol::Change;
+use crate::secrets::Secrets;
 
 const LARGEST_OUTPUT: usize = 16 << 20;
 const LONGEST_REASON: usize = 50_000;
@@ -28,6 +29,7 @@ pub struct Hooks {
     all: Vec<Hook>,
     project: Project,
     processes: Arc<Processes>,
+    secrets: Arc<Secrets>,
 }
 
 /// What all the hooks of one event said.
@@ -49,6 +51,7 @@ impl Hooks {
     pub fn load(
         project: &Project,
         processes: Arc<Processes>,
+        secrets: Arc<Secrets>,
         warnings: &mut Vec<String>,
     ) -> anyhow::Result<Self> {
         let projects = project.is_trusted.then(|| project.root.join(".harness/hooks.json"));
@@ -56,7 +59,7 @@ impl Hooks {
         for file in [project.user_directory().join("hooks.json")].into_iter().chain(projects) {
             all.extend(registration::read(&file, &project.show(&file), warnings)?);
         }
-        Ok(Self { all, project: project.clone(), processes })
+        Ok(Self { all, project: project.clone(), processes, secrets })
     }
 
     pub fn listen_for(&self, event: &str) -> bool {
@@ -69,7 +72,7 @@ impl Hooks {
         for hook in self.all.iter().filter(|hook| hook.event == event && hook.matches(subjects)) {
             due.extend((!due.iter().any(|it| it.argv == hook.argv)).then_some(hook));
         }
-        let input = envelope.to_string();
+        let input = self.secrets.redact(envelope.to_string());
         let session = envelope["session_id"].as_str().unwrap_or_default();
         let runs = join_all(
             due.iter().map(|hook| tokio::time::timeout(hook.timeout, self.run_one(hook, session, &input))),
@@ -86,7 +89,7 @@ impl Hooks {
             };
             said.events.push(Change::HookRan {
                 event: event.to_owned(),
-                command: hook.command.clone(),
+                command: self.secrets.redact(hook.command.clone()),
                 exit_code,
                 problem,
             });
@@ -120,7 +123,8 @@ impl Hooks {
             outputs[which].extend(&bytes[..bytes.len().min(room)]);
         });
         let code = status.await?.code();
-        let [stdout, stderr] = outputs.map(|it| String::from_utf8_lossy(&it).into_owned());
+        let [stdout, stderr] =
+            outputs.map(|it| self.secrets.redact(String::from_utf8_lossy(&it).into_owned()));
         Ok((code, stdout, stderr))
     }
 }

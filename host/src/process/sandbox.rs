@@ -48,7 +48,10 @@ mod linux {
         ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
         RulesetError, path_beneath_rules,
     };
-    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+    use seccompiler::{
+        BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+        SeccompRule,
+    };
 
     /// The first that covers truncation: Linux 6.2.
     const NEEDED: ABI = ABI::V3;
@@ -62,7 +65,6 @@ mod linux {
             SYS_fchmodat,
             SYS_fchown,
             SYS_fchownat,
-            SYS_utimensat,
             SYS_setxattr,
             SYS_lsetxattr,
             SYS_fsetxattr,
@@ -92,6 +94,17 @@ mod linux {
         strict.handle_access(AccessFs::from_write(NEEDED))?.create()
     }
 
+    /// These calls do nothing, and return this error number.
+    fn answer(calls: std::collections::BTreeMap<i64, Vec<SeccompRule>>, errno: u32) -> anyhow::Result<()> {
+        let filter = SeccompFilter::new(
+            calls,
+            SeccompAction::Allow,
+            SeccompAction::Errno(errno),
+            std::env::consts::ARCH.try_into()?,
+        )?;
+        Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
+    }
+
     impl super::Sandbox {
         pub fn is_available() -> bool {
             ruleset().is_ok()
@@ -106,16 +119,22 @@ mod linux {
                 .chain(DEVICES.map(std::path::Path::new));
             ruleset()?.add_rules(path_beneath_rules(paths, AccessFs::from_write(NEEDED)))?.restrict_self()?;
             if self.freezes_metadata {
+                let with_path = |test| {
+                    anyhow::Ok(vec![SeccompRule::new(vec![SeccompCondition::new(
+                        1,
+                        SeccompCmpArgLen::Qword,
+                        test,
+                        0,
+                    )?])?])
+                };
                 let calls = METADATA_CALLS.iter().chain(OLDER_METADATA_CALLS).map(|call| (*call, Vec::new()));
-                // An error would break `touch`, `cp -p`, `tar` and `git clone` in the scratch directory too.
-                let skip = SeccompAction::Errno(0);
-                let filter = SeccompFilter::new(
-                    calls.collect(),
-                    SeccompAction::Allow,
-                    skip,
-                    std::env::consts::ARCH.try_into()?,
+                // An error would break `touch`, `cp -p` and `git clone` in the scratch directory too.
+                answer(calls.chain([(libc::SYS_utimensat, with_path(SeccompCmpOp::Eq)?)]).collect(), 0)?;
+                // `touch` tries this after it fails to open a file, and must not then report success.
+                answer(
+                    [(libc::SYS_utimensat, with_path(SeccompCmpOp::Ne)?)].into(),
+                    libc::EACCES.cast_unsigned(),
                 )?;
-                seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?;
             }
             Ok(())
         }

@@ -212,7 +212,14 @@ impl Providers {
         let client = match provider.client.get() {
             Some(client) => client,
             None => {
-                let client = http::client_builder(&base_url).build()?;
+                let builder = http::client_builder(&base_url);
+                let client = provider
+                    .settings
+                    .socket
+                    .clone()
+                    .into_iter()
+                    .fold(builder, |it, path| it.unix_socket(path))
+                    .build()?;
                 provider.client.get_or_init(|| client)
             }
         };

@@ -15,6 +15,8 @@ pub struct ProviderSettings {
     pub wire: Option<Wire>,
     /// The address, up to and including `/v1`.
     pub base_url: Option<String>,
+    /// A Unix socket that the server listens on, in place of the address's host and port.
+    pub socket: Option<std::path::PathBuf>,
     pub api_key: Option<String>,
     /// Sent with every request, in place of any header of the same name.
     pub headers: BTreeMap<String, String>,

@@ -1,6 +1,7 @@
 //! The SQLite file, behind one thread. Work runs in the order in which it is sent.
 
 mod blobs;
+mod error;
 mod rows;
 
 use std::fs::File;
@@ -9,13 +10,14 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use omg_adapter::files;
 use rusqlite::Connection;
 use rusqlite_migration::{M, Migrations};
 use tokio::sync::oneshot;
 
 pub use self::blobs::Blobs;
+pub use self::error::StoreError;
 pub use self::rows::{Stored, Write};
 use crate::history::SessionInfo;
 use crate::permission::Grant;
@@ -53,9 +55,11 @@ impl Store {
         let (sender, receiver) = oneshot::channel();
         let directory = self.directory.clone();
         _ = self.sender.send(Box::new(move |connection| {
-            let outcome = connection.map_err(|error| anyhow!("{error:#}")).and_then(work);
-            _ = sender
-                .send(outcome.with_context(|| format!("cannot use the sessions in {}", directory.display())));
+            let outcome = match connection {
+                Ok(connection) => work(connection).map_err(|error| StoreError::new(&directory, &error)),
+                Err(error) => Err(StoreError::new(&directory, error)),
+            };
+            _ = sender.send(outcome.map_err(anyhow::Error::from));
         }));
         async { receiver.await? }
     }
@@ -97,6 +101,10 @@ impl Store {
         self.run(move |connection| rows::sessions(connection, project.as_deref())).await
     }
 
+    pub async fn recent_prompts(&self, project: PathBuf) -> anyhow::Result<Vec<String>> {
+        self.run(move |connection| rows::recent_prompts(connection, &project)).await
+    }
+
     /// Those of a session, and those saved for its project.
     pub async fn grants(&self, session: &SessionInfo) -> anyhow::Result<Vec<Grant>> {
         let session = session.clone();
@@ -108,11 +116,9 @@ impl Store {
         let directory = self.directory.join("locks");
         let file = files::make_private_directory(&directory)
             .and_then(|()| File::create(directory.join(id)))
-            .with_context(|| format!("cannot write in {}", directory.display()))?;
+            .map_err(|error| StoreError::new(&self.directory, &error.into()))?;
         match file.try_lock() {
-            Err(std::fs::TryLockError::WouldBlock) => Err(anyhow!(
-                "session {id} is open in another process; close that, or go on in a copy with --fork"
-            )),
+            Err(std::fs::TryLockError::WouldBlock) => Err(StoreError::in_use(id).into()),
             other => other.map(|()| file).context("cannot lock the session"),
         }
     }

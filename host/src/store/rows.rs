@@ -143,6 +143,16 @@ pub fn sessions(connection: &Connection, project: Option<&Path>) -> anyhow::Resu
     all(connection, sql, [project.map(Path::to_string_lossy)])
 }
 
+pub fn recent_prompts(connection: &Connection, project: &Path) -> anyhow::Result<Vec<String>> {
+    let sql = "SELECT coalesce(part.data -> 'typed', part.data -> 'text') FROM project
+               JOIN session ON project.id = project_id AND parent_id IS NULL
+               JOIN message ON message.session_id = session.id AND message.data ->> 'origin' = 'human'
+               JOIN part ON part.session_id = session.id AND message_seq = message.seq
+               WHERE root = ? AND part.data ->> 'type' = 'text' AND part.data -> 'synthetic' IS NULL
+               ORDER BY part.rowid DESC LIMIT 100";
+    all(connection, sql, [project.to_string_lossy()])
+}
+
 pub fn grants(connection: &Connection, session: &SessionInfo) -> anyhow::Result<Vec<Grant>> {
     let sql = "SELECT data FROM permission_grant JOIN project ON project.id = project_id
                WHERE root = ? AND (session_id IS NULL OR session_id = ?)";

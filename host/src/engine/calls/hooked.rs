@@ -55,8 +55,7 @@ impl Call<'_> {
         let code = output.metadata.exit_code.filter(|code| *code != 0);
         let event = if output.is_error || code.is_some() { "PostToolUseFailure" } else { "PostToolUse" };
         for call in self.as_claude_calls(event, &self.neutral.tool, input) {
-            let (mut envelope, text) =
-                (self.envelope(&call), self.engine().secrets.redact(output.text.clone()));
+            let (mut envelope, text) = (self.envelope(&call), output.text.clone());
             match code {
                 Some(code) => envelope["error"] = json!(format!("Exit code {code}\n{text}")),
                 None if output.is_error => envelope["error"] = json!(text),
