@@ -24,6 +24,15 @@ fn bare(name: &'static str) -> Step {
     Step::call(name, json!({}))
 }
 
+/// Sends harness a signal once the server has heard this method, and returns its exit code.
+fn signalled(agent: &Agent, method: &str, signal: &str) -> Option<i32> {
+    let mut child = agent.command(&["run", TASK]).spawn().unwrap();
+    eventually("the request has arrived", || heard(agent).contains(method));
+    agent.stage.sh(&format!("kill -{signal} {}", child.id()));
+    eventually("harness has ended", || child.try_wait().unwrap().is_some());
+    child.wait().unwrap().code()
+}
+
 #[test]
 fn real_tools_give_text_images_and_errors() {
     let agent = Agent::following(vec![
@@ -66,14 +75,19 @@ fn silence_cancels_a_call_and_progress_extends_it() {
 fn a_signal_cancels_the_call_and_leaves_no_server() {
     for (signal, code) in [("INT", Some(130)), ("KILL", None)] {
         let agent = Agent::following(vec![long_operation(600, 1)]).configure(&everything());
-        let mut child = agent.command(&["run", TASK]).spawn().unwrap();
-        eventually("the call has arrived", || heard(&agent).contains("tools/call"));
-        agent.stage.sh(&format!("kill -{signal} {}", child.id()));
-        eventually("harness has ended", || child.try_wait().unwrap().is_some());
-        assert_eq!(child.wait().unwrap().code(), code);
+        assert_eq!(signalled(&agent, "tools/call", signal), code);
         assert_eq!(heard(&agent).contains("notifications/cancelled"), signal == "INT");
         assert_no_orphans(&agent);
     }
+}
+
+#[test]
+fn the_wait_for_a_server_can_be_interrupted() {
+    let config = server("mcp.mute", &["sh", "-c", r#"cat >"$HOME/heard"; true"#]) + "timeout = 600\n";
+    let agent = Agent::following(vec![done()]).configure(&config);
+    assert_eq!(signalled(&agent, "server/discover", "INT"), Some(130));
+    assert!(agent.model.requests().is_empty());
+    assert_no_orphans(&agent);
 }
 
 #[test]
@@ -100,7 +114,7 @@ fn every_page_is_offered_with_names_and_schemas_that_providers_take() {
     let mut names = request.tool_names();
     names.retain(|it| it.starts_with("mcp__my_server__") && it.len() <= 64);
     names.dedup();
-    assert_eq!(names.len(), 10, "{names:?}");
+    assert_eq!(names.len(), 11, "{names:?}");
     assert_eq!(names.iter().filter(|it| it.starts_with("mcp__my_server__a_b_")).count(), 2);
     let echo = request.blocks().into_iter().find(|it| it["name"] == "mcp__my_server__echo").unwrap();
     assert_eq!(echo["input_schema"], json!({"type": "object", "properties": {"word": {"type": "string"}}}));
@@ -108,8 +122,15 @@ fn every_page_is_offered_with_names_and_schemas_that_providers_take() {
 
 #[test]
 fn odd_answers_and_a_death_each_cost_one_result() {
-    let calls =
-        ["mcp__s__shaped", "mcp__s__ask", "mcp__s__huge", "mcp__s__nosy", "mcp__s__die", "mcp__s__echo"];
+    let calls = [
+        "mcp__s__shaped",
+        "mcp__s__ask",
+        "mcp__s__huge",
+        "mcp__s__nosy",
+        "mcp__s__die",
+        "mcp__s__echo",
+        "mcp__s__nag",
+    ];
     let agent = Agent::following(calls.map(bare).into_iter().chain([done()]).collect())
         .configure(&scripted("mcp.s", "legacy"));
     let events = agent.run(&["--json"]).exits(0).events();
@@ -120,10 +141,11 @@ fn odd_answers_and_a_death_each_cost_one_result() {
     says!(results[3], r#""id":"ping","result":{}"#, "-32601");
     says!(results[4], "exit status: 1", "out of cheese", "not repeated");
     says!(results[5], "called echo");
+    says!(results[6], "without reading the replies");
     assert_eq!(heard(&agent).matches(r#""name":"die""#).count(), 1);
     let states: Vec<&Value> =
         events.iter().filter(|it| it["type"] == "mcp.status").map(|it| &it["server"]["state"]).collect();
-    assert_eq!(states, ["starting", "ready", "failed", "starting", "ready"]);
+    assert_eq!(states, ["starting", "ready", "failed", "starting", "ready", "failed"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ import os
 import sys
 
 manner = sys.argv[1]
-names = ["echo", "a.b", "a/b", "long" * 30, "die", "grow", "huge", "shaped", "ask", "nosy"]
+names = ["echo", "a.b", "a/b", "long" * 30, "die", "grow", "huge", "shaped", "ask", "nosy", "nag"]
 subscription = None
 
 
@@ -28,6 +28,8 @@ def call(name: str) -> dict:
         send(id="ping", method="ping")
         send(id="roots", method="roots/list")
         return text(" ".join(sorted(input() for _ in range(2))))
+    while name == "nag":
+        send(id=os.urandom(8).hex(), method="ping")
     if name == "shaped":
         return {"content": [], "structuredContent": {"answer": 42}}
     if name == "ask":

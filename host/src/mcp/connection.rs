@@ -18,7 +18,7 @@ use rmcp::service::{
 use rmcp::{ErrorData, Peer, RoleClient, Service, ServiceError};
 use tokio_util::sync::CancellationToken;
 
-use crate::servers::Pipes;
+use super::transport::Bounded;
 
 const MOST_TOOLS: usize = 1_000;
 /// However much progress it reports.
@@ -71,7 +71,7 @@ impl Service<RoleClient> for Client {
 
 /// `None` if the server hung up. `changes` counts the changes to its tools that it announces.
 pub async fn open(
-    pipes: Pipes,
+    transport: Bounded,
     greeting: Greeting,
     changes: Arc<AtomicU64>,
 ) -> anyhow::Result<Option<Connection>> {
@@ -82,8 +82,7 @@ pub async fn open(
         },
         Greeting::Initialize => ClientLifecycleMode::Initialize,
     };
-    let opened =
-        serve_client_with_lifecycle(Client { changes }, (pipes.output, pipes.input), lifecycle).boxed().await;
+    let opened = serve_client_with_lifecycle(Client { changes }, transport, lifecycle).boxed().await;
     let opened = opened.map_err(|error| match error {
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => *fallback,
         other => other,

@@ -5,6 +5,7 @@
 mod connection;
 mod offer;
 mod server;
+mod transport;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Settings;
 use super::connection::{self, Greeting};
+use super::transport::Bounded;
 use crate::protocol::ServerKind;
 use crate::servers::{Launch, Life, Pipes, Readiness, Supervisor};
 
@@ -130,27 +131,32 @@ impl Server {
         readiness: &Readiness<Peer<RoleClient>>,
         hung_up: &AtomicBool,
     ) -> anyhow::Result<()> {
+        let overrun = CancellationToken::new();
+        let transport = Bounded::new(pipes, overrun.clone());
         let start = async {
-            let Some(service) = connection::open(pipes, greeting, self.changes.clone()).await? else {
+            let Some(service) = connection::open(transport, greeting, self.changes.clone()).await? else {
                 hung_up.store(true, Relaxed);
                 return Ok(None);
             };
             self.list(service.peer()).await?;
             anyhow::Ok(Some(service))
         };
-        let closing = &self.supervisor.closing;
-        let Some(started) = closing.run_until_cancelled(timeout_at(deadline, start)).await else {
-            return Ok(());
-        };
         let too_late = |_| {
             let seconds = self.patience().as_secs();
             anyhow!("it was not ready in {seconds} s; if it needs longer, raise its `timeout`")
         };
-        if let Some(service) = started.map_err(too_late)?? {
-            readiness.announce(service.peer().clone());
-            closing.run_until_cancelled(connection::serve(service, &self.changes)).await;
+        let whole = async {
+            if let Some(service) = timeout_at(deadline, start).await.map_err(too_late)?? {
+                readiness.announce(service.peer().clone());
+                connection::serve(service, &self.changes).await;
+            }
+            Ok(())
+        };
+        tokio::select! {
+            ended = whole => ended,
+            () = overrun.cancelled() => bail!("it kept sending requests without reading the replies"),
+            () = self.supervisor.closing.cancelled() => Ok(()),
         }
-        Ok(())
     }
 
     async fn list(&self, peer: &Peer<RoleClient>) -> anyhow::Result<()> {

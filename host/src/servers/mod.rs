@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use self::process::{Launch, Pipes};
+pub use self::process::{Launch, Pipes, Reader};
 use crate::process::Processes;
 use crate::project::Project;
 use crate::protocol::{Change, ServerKind, ServerState, ServerStatus};
