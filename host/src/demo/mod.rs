@@ -16,17 +16,16 @@ use crate::tui::Launch;
 pub const PROMPT: &str = "/ulw Make slug drop punctuation.";
 pub const BANNER: &str = "Demo: the model is scripted. The tools, the gates and the repository are real.";
 
-const FILES: [(&str, &str); 3] = [
-    ("slug", include_str!("project/slug")),
-    ("check", include_str!("project/check")),
-    (".omg/policy.toml", "[shell]\nchecks = [\"./check\"]\n"),
-];
+const FILES: [(&str, &str); 2] =
+    [("slug", include_str!("project/slug")), ("check", include_str!("project/check"))];
 
 /// Makes a home and a repository under `scratch`, and starts the model. Nothing of the user's is touched.
 pub fn prepare(scratch: &Path, is_paced: bool) -> anyhow::Result<Launch> {
     let home = scratch.canonicalize()?;
     let (directory, socket) = (home.join("demo"), home.join("model.sock"));
-    std::fs::create_dir_all(directory.join(".omg"))?;
+    let dirs = Dirs::under(&home);
+    omg_adapter::files::write_private(&dirs.user_policy(), b"shell.checks = ['./check']")?;
+    std::fs::create_dir(&directory)?;
     for (name, content) in FILES {
         std::fs::write(directory.join(name), content)?;
         std::fs::set_permissions(directory.join(name), PermissionsExt::from_mode(0o755))?;
@@ -56,5 +55,5 @@ pub fn prepare(scratch: &Path, is_paced: bool) -> anyhow::Result<Launch> {
         cost = { input = 0, output = 0 }
     };
     let options = Options { trust: true, settings, ..Options::default() };
-    Ok(Launch { dirs: Dirs::under(&home), directory, options, banner: Some(BANNER) })
+    Ok(Launch { dirs, directory, options, banner: Some(BANNER) })
 }

@@ -51,14 +51,9 @@ impl Chrome<'_> {
     pub fn activity(&self, width: usize, lists_jobs: bool, is_asking: bool) -> Lines {
         let (state, key) = (&self.view.state, |action| self.keys.label(action));
         let mut lines = Lines::new();
-        if let Some(denial) = self.view.denial.as_ref().filter(|_| !is_asking) {
-            lines.push(Line::styled(
-                fit(
-                    &format!("⊘ {} lets the call that {} denied through", key(Action::Pass), denial.code),
-                    width,
-                ),
-                NOTABLE,
-            ));
+        if let Some(call) = self.view.denied.as_ref().filter(|_| !is_asking) {
+            let offer = format!("⊘ {} lets this through: {} {}", key(Action::Pass), call.name, call.title);
+            lines.push(Line::styled(fit(&offer, width), NOTABLE));
         }
         let live: Vec<_> = state.jobs.iter().filter(|it| it.state.is_live() && lists_jobs).collect();
         lines.extend(live.iter().take(MOST_LISTED).map(|it| job(it, width)));

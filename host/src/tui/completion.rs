@@ -25,7 +25,10 @@ pub struct Completion {
 
 /// Everything that `/name` can do: the interface's own commands, then Markdown commands and skills.
 pub fn commands(engine: &Engine, keys: &Keys) -> Vec<Item> {
-    let own = ACTIONS.iter().filter(|it| it.3).map(|(action, name, _, _, about)| {
+    let mut typeable: Vec<_> = ACTIONS.iter().filter(|it| it.3).collect();
+    // The most used ones have a leader key.
+    typeable.sort_by_key(|it| !it.2.starts_with("leader"));
+    let own = typeable.into_iter().map(|(action, name, _, _, about)| {
         let key = Some(keys.label(*action)).filter(|it| !it.is_empty()).map(|it| format!(" ({it})"));
         Item::new(format!("/{name}"), format!("{about}{}", key.unwrap_or_default()), Intent::Do(*action))
     });

@@ -34,6 +34,7 @@ impl App {
             Constraint::Fill(1),
             Constraint::Length(if has_sidebar { SIDEBAR_WIDTH.min(area.width / 2) } else { 0 }),
         ])
+        .spacing(u16::from(has_sidebar))
         .areas(area);
         self.draw_main(frame, main, has_sidebar);
         let border =
@@ -148,6 +149,6 @@ impl App {
         }
         let [mark, text] = Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]).areas(inner);
         frame.render_widget(Span::styled("> ", ACCENT), mark);
-        self.editor.draw(frame, text, true);
+        self.editor.draw(frame, text);
     }
 }

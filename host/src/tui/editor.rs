@@ -13,6 +13,7 @@ const LARGEST_SHOWN: (usize, usize) = (20, 2_000);
 
 pub struct Editor {
     area: TextArea<'static>,
+    placeholder: &'static str,
     /// Each label in the draft, and the text that it stands for.
     pastes: Vec<(String, String)>,
     /// Oldest first.
@@ -22,15 +23,13 @@ pub struct Editor {
 }
 
 impl Editor {
-    pub fn new(placeholder: &str) -> Self {
+    pub fn new(placeholder: &'static str) -> Self {
         let mut area = TextArea::default();
         area.set_wrap_mode(WrapMode::WordOrGlyph);
         area.set_cursor_line_style(PLAIN);
         // The terminal's own cursor is used, which input methods and screen readers follow.
         area.set_cursor_style(PLAIN);
-        area.set_placeholder_text(placeholder);
-        area.set_placeholder_style(FAINT);
-        Self { area, pastes: Vec::new(), history: Vec::new(), recalled: None }
+        Self { area, placeholder, pastes: Vec::new(), history: Vec::new(), recalled: None }
     }
 
     pub fn masked(mut self) -> Self {
@@ -154,7 +153,7 @@ impl Editor {
         rows.len().try_into().unwrap_or(u16::MAX)
     }
 
-    pub fn draw(&mut self, frame: &mut Frame, area: Rect, has_focus: bool) {
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
         // It may have scrolled while it was smaller.
         if self.area.scroll_offset().0 > 0 && self.height(area.width) <= area.height {
             let DataCursor(row, column) = self.area.cursor();
@@ -162,8 +161,11 @@ impl Editor {
             self.area.move_cursor(ratatui_textarea::CursorMove::Jump(row as u16, column as u16));
         }
         frame.render_widget(&self.area, area);
+        if self.is_empty() {
+            frame.render_widget(Span::styled(self.placeholder, FAINT), area);
+        }
         let (cursor, (top, left)) = (self.area.screen_cursor(), self.area.scroll_offset());
-        if has_focus && !area.is_empty() {
+        if !area.is_empty() {
             let (x, y) = ((cursor.col as u16).saturating_sub(left), (cursor.row as u16).saturating_sub(top));
             frame.set_cursor_position((area.x + x.min(area.width - 1), area.y + y.min(area.height - 1)));
         }

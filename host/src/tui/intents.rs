@@ -9,7 +9,7 @@ use super::keys::{ACTIONS, Action};
 use super::panels::{asks, login, pickers};
 use super::render::rows::Content;
 use super::view::View;
-use super::{News, terminal};
+use super::{News, completion, terminal};
 
 #[derive(Clone)]
 pub enum Intent {
@@ -135,7 +135,19 @@ impl App {
             self.editor.take();
             return Box::pin(self.act(*action, arguments.trim())).await;
         }
-        match text.trim_start().strip_prefix('!') {
+        let known: Vec<_> =
+            completion::commands(&self.engine, &self.keys).into_iter().map(|it| it.label).collect();
+        let is_command =
+            text.starts_with('/') && !word[1..].contains(['/', '.', ':']) && !word.starts_with("/omg-");
+        if is_command && !known.iter().any(|it| it == word) {
+            let guess = omg_core::text::closest(word, known.iter().map(String::as_str));
+            let advice = guess.map_or("Start with a space to send it as text.".to_owned(), |it| {
+                format!("Did you mean {it}?")
+            });
+            self.flash = Some(format!("There is no {word}. {advice}"));
+            return Ok(());
+        }
+        match text.strip_prefix('!') {
             _ if text.trim().is_empty() => return Ok(()),
             Some(command) => self.send(Command::Shell { command: command.trim().to_owned() }).await?,
             None => self.send(Command::Prompt { text, after_turn }).await?,
@@ -165,7 +177,7 @@ impl App {
             Action::Background => self.send(Command::Background).await?,
             Action::Details => self.is_detailed ^= true,
             Action::Sidebar => self.is_sidebar_toggled ^= true,
-            Action::Pass => match self.root.denial.take().and_then(|it| it.pass) {
+            Action::Pass => match self.root.denied.take().and_then(|it| it.metadata.denial?.pass) {
                 Some(pass) => {
                     self.send(Command::Prompt { text: format!("/pass {pass}"), after_turn: false }).await?
                 }

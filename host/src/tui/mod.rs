@@ -39,6 +39,9 @@ use self::terminal::Screen;
 const FRAME: Duration = Duration::from_millis(34);
 const TICK: Duration = Duration::from_millis(100);
 
+/// Input that follows this closely is taken in before the screen is drawn.
+const SAME_BURST: Duration = Duration::from_micros(100);
+
 /// What it takes to start the engine, and to start it again.
 pub struct Launch {
     pub dirs: Dirs,
@@ -136,7 +139,7 @@ async fn interact(
             first = input.next() => {
                 let Some(first) = first else { return Ok(Exit::Quit) };
                 let mut events = vec![first?];
-                while crossterm::event::poll(Duration::ZERO)? {
+                while crossterm::event::poll(SAME_BURST)? {
                     events.push(crossterm::event::read()?);
                 }
                 if !app.take_wheel(&events) {

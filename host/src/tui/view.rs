@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::time::Instant;
 
-use omg_host::history::{Body, Denial, Message, MessageInfo, Part, Role};
+use omg_host::history::{Body, Message, MessageInfo, Part, Role, ToolPart};
 use omg_host::protocol::{Change, Ending, Event, Snapshot, Status};
 
 use super::render::rows::{Content, Row};
@@ -18,8 +18,8 @@ pub struct View {
     pub scroll: Scroll,
     pub changed_files: BTreeSet<PathBuf>,
     pub busy_since: Option<Instant>,
-    /// The latest denial in this turn that the user can lift.
-    pub denial: Option<Denial>,
+    /// The latest call in this turn whose denial the user can lift.
+    pub denied: Option<ToolPart>,
     replies: HashSet<String>,
 }
 
@@ -141,7 +141,7 @@ impl View {
     fn note_message(&mut self, message: &MessageInfo) {
         match message.role {
             Role::Assistant(_) => _ = self.replies.insert(message.id.clone()),
-            Role::User { origin: omg_host::history::Origin::Human } => self.denial = None,
+            Role::User { origin: omg_host::history::Origin::Human } => self.denied = None,
             Role::User { .. } => {}
         }
     }
@@ -156,9 +156,12 @@ impl View {
     }
 
     fn note_denial(&mut self, body: &Body) {
-        if let Body::Tool(tool) = body {
-            self.denial = tool.metadata.denial.clone().filter(|it| it.pass.is_some()).or(self.denial.take());
+        let Body::Tool(tool) = body else { return };
+        if tool.metadata.denial.as_ref().is_some_and(|it| it.pass.is_some()) {
+            self.denied = Some((**tool).clone());
         }
+        // The agent has since changed that file in the proper way.
+        self.denied.take_if(|denied| tool.metadata.diff.is_some() && tool.title == denied.title);
     }
 
     fn row(&mut self, message: String, Part { id, body, .. }: Part) -> Row {

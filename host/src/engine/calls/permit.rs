@@ -86,7 +86,7 @@ impl Call<'_> {
         match reply {
             PermissionReply::Once | PermissionReply::Always { .. } => Ok(()),
             PermissionReply::Reject { feedback: Some(text) } => {
-                Err(Failure::new(format!("The user refused {what}, and said: {text}")))
+                Err(Failure::new(format!("The user refused this, and said: {text}")))
             }
             _ if is_loop => Err(Failure::ending(
                 Ending::Rejected,

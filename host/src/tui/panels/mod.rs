@@ -211,7 +211,7 @@ impl Panel {
             let [mark, text] =
                 Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]).areas(input_area);
             frame.render_widget(Span::styled("> ", FAINT), mark);
-            editor.draw(frame, text, true);
+            editor.draw(frame, text);
         }
     }
 }

@@ -77,7 +77,7 @@ impl Writer<'_> {
                 None => self.add(&text, PLAIN),
             },
             Event::Code(text) => self.add(&text, ACCENT),
-            Event::Html(text) | Event::InlineHtml(text) => self.add(&text, PLAIN),
+            Event::Html(text) | Event::InlineHtml(text) => self.add(&text, FAINT),
             // A model that breaks a line means it.
             Event::SoftBreak | Event::HardBreak => self.add("\n", PLAIN),
             Event::TaskListMarker(is_done) => {

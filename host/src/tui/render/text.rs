@@ -10,11 +10,12 @@ use unicode_width::UnicodeWidthStr;
 use super::Lines;
 use super::style::FAINT;
 
+fn is_unsafe(c: char) -> bool {
+    (c.is_control() && c != '\n') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Removes escape sequences, control characters and the marks that reorder text. Tabs become spaces.
 pub fn clean(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c: char| {
-        (c.is_control() && c != '\n') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     if !text.contains(is_unsafe) {
         return text.into();
     }
@@ -25,7 +26,8 @@ pub fn clean(text: &str) -> Cow<'_, str> {
 /// For what the user is asked to approve: nothing in it may be hidden.
 pub fn reveal(text: &str) -> String {
     let shown = text.replace("\r\n", "\n").replace('\t', "    ");
-    clean(&omg_adapter::cli::printable(&shown)).into_owned()
+    let picture = |c: char| char::from_u32(0x2400 + u32::from(c).min(0x26)).unwrap_or('?');
+    shown.chars().map(|c| if is_unsafe(c) { picture(c) } else { c }).collect()
 }
 
 /// The first line, cut to a width.
@@ -168,7 +170,7 @@ mod tests {
     #[test]
     fn sequences_are_removed_whole() {
         assert_eq!(clean("a\x1b[31mb\x1b]0;title\x07c\u{9b}\td\r\n\u{202e}"), "abc    d\n");
-        assert_eq!(reveal("rm \x1b]x; y\x07"), "rm �]x; y�");
+        assert_eq!(reveal("rm \x1b]x; y\x07"), "rm ␛]x; y␇");
     }
 
     proptest! {

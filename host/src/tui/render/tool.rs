@@ -55,18 +55,23 @@ pub fn lines(tool: &ToolPart, width: usize, is_expanded: bool) -> Lines {
         _ if is_expanded && tool.state.is_final() => {
             lines.extend(block(&tool.output, FAINT, width, margin(), MOST_ROWS))
         }
-        _ if tool.state == ToolState::Error && tool.metadata.job.is_none() => {
-            let reason = if tool.name == "bash" {
-                tool.output.lines().next_back()
-            } else {
-                tool.output.lines().next()
-            };
-            lines.push(
-                vec![
-                    Span::styled("  └ ", FAINT),
-                    Span::styled(fit(reason.unwrap_or_default(), width.saturating_sub(4)), BAD),
-                ]
-                .into(),
+        _ if has_failed(tool) && tool.metadata.job.is_none() => {
+            // A command's verdict is at its end, and our own at the start.
+            let mut output =
+                tool.output.lines().filter(|it| !it.trim().is_empty() && !it.starts_with("[Exit code"));
+            let reason = if tool.name == "bash" { output.next_back() } else { output.next() };
+            lines.extend(
+                reason
+                    .map(|it| {
+                        block(
+                            &fit(it, width.saturating_sub(12) * 2),
+                            BAD,
+                            width,
+                            Margin::hanging("  └ ", FAINT),
+                            3,
+                        )
+                    })
+                    .unwrap_or_default(),
             );
         }
         _ => {}
@@ -74,13 +79,16 @@ pub fn lines(tool: &ToolPart, width: usize, is_expanded: bool) -> Lines {
     lines
 }
 
+fn has_failed(tool: &ToolPart) -> bool {
+    tool.state == ToolState::Error || tool.metadata.exit_code.is_some_and(|code| code != 0)
+}
+
 /// The marks differ in shape too, for those who see no colour.
 fn headline(tool: &ToolPart, width: usize) -> Line<'static> {
-    let has_failed = tool.metadata.exit_code.is_some_and(|code| code != 0);
     let mark = match tool.state {
         _ if tool.metadata.denial.is_some() => Span::styled("⊘ ", NOTABLE),
         ToolState::Pending | ToolState::Running => Span::styled("○ ", ACCENT),
-        ToolState::Completed if !has_failed => Span::styled("✓ ", GOOD),
+        ToolState::Completed if !has_failed(tool) => Span::styled("✓ ", GOOD),
         _ => Span::styled("✗ ", BAD),
     };
     let mut facts = Vec::new();
@@ -97,7 +105,7 @@ fn headline(tool: &ToolPart, width: usize) -> Line<'static> {
         (ToolState::Pending, ..) if tool.arguments.len() > 1_000 => {
             note(format!("{} KB…", tool.arguments.len() / 1_000), FAINT)
         }
-        (_, Some(code), _) if has_failed => note(format!("exit {code}"), BAD),
+        (_, Some(code @ 1..), _) => note(format!("exit {code}"), BAD),
         (_, _, Some(alias)) if *alias != tool.title => note(fit(alias, 12), FAINT),
         (ToolState::Completed, ..) if tool.name == "bash" && tool.output.contains('\n') => {
             note(amount(&tool.output), FAINT)
