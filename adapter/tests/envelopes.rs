@@ -37,19 +37,9 @@ fn captured_envelopes() -> anyhow::Result<()> {
         for file in files {
             let (name, text) = (file.file_stem().unwrap_or_default().display(), fs::read_to_string(&file)?);
             // Copilot's own dialect is told its event on the command line.
-            let events_by_name = [
-                ("pre-tool", "preToolUse"),
-                ("post-tool-failure", "postToolUseFailure"),
-                ("post-tool", "postToolUse"),
-                ("prompt", "userPromptSubmitted"),
-                ("stop", "agentStop"),
-                ("subagent-start", "subagentStart"),
-                ("subagent-stop", "subagentStop"),
-                ("session-start", "sessionStart"),
-                ("", "sessionEnd"),
-            ];
-            let event_argument =
-                events_by_name.iter().find(|it| name.to_string().starts_with(it.0)).map(|it| it.1);
+            let mut events_by_name =
+                include_str!("envelopes/events.txt").lines().filter_map(|it| it.split_once('='));
+            let event_argument = events_by_name.find(|it| name.to_string().starts_with(it.0)).map(|it| it.1);
             let envelope = Envelope { json: Json::parse(&text)?, event_argument, dirs: &dirs };
             // Other hosts run Claude Code's registration, and must be known for themselves there.
             assert_eq!(hosts::speaker(hosts::named("claude")?, &envelope).name(), host.name(), "{name}");

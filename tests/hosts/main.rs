@@ -45,29 +45,9 @@ fn main() -> ExitCode {
     } else {
         packages::install(hosts, &cache, options.latest);
         let built = Command::new(env!("CARGO")).args(["build", "--locked", "--bin", "omg"]).status();
-        built.unwrap().success() && again_in_isolation()
+        built.unwrap().success() && omg_tests::again_in_isolation()
     };
     if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-}
-
-fn again_in_isolation() -> bool {
-    let is_root = Command::new("id").arg("-u").output().unwrap().stdout == b"0\n";
-    let mut unshare = Command::new("unshare");
-    unshare.env_clear().env("PATH", env::var("PATH").unwrap() + ":/usr/sbin:/sbin");
-    unshare.args((!is_root).then_some("--map-root-user")).args([
-        "--net",
-        "sh",
-        "-c",
-        "ip link set lo up && exec \"$@\"",
-        "sh",
-    ]);
-    unshare
-        .arg(env::current_exe().unwrap())
-        .args(env::args_os().skip(1))
-        .arg("--isolated")
-        .status()
-        .unwrap()
-        .success()
 }
 
 fn judge(hosts: &[Host], cache: &Path, options: &Options) -> bool {

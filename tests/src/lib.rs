@@ -4,12 +4,14 @@
 #![allow(clippy::unwrap_used, reason = "a failed step of a test's set-up should stop the test")]
 
 mod agent;
+mod isolation;
 mod model;
 mod session;
 mod stage;
 mod terminal;
 
 pub use self::agent::{Agent, Ran, TASK, calls, eventually, harness_binary};
+pub use self::isolation::again_in_isolation;
 pub use self::model::{Fault, Model, Request, Script, Step, peer};
 pub use self::session::Session;
 pub use self::stage::{Stage, omg_binary};

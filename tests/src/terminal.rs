@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::process::Command;
 use std::sync::{Arc, Condvar, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
@@ -21,6 +21,7 @@ struct Shown {
     bytes: Vec<u8>,
     /// A frame has begun and not ended.
     is_torn: bool,
+    last_read: Instant,
 }
 
 /// What programs ask a terminal before they draw, and an xterm's answers.
@@ -47,6 +48,7 @@ impl Terminal {
             emulator: vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0),
             bytes: Vec::new(),
             is_torn: false,
+            last_read: Instant::now(),
         };
         let shown = Arc::new((Mutex::new(shown), Condvar::new()));
         let keyboard = Arc::new(Mutex::new(pair.master.take_writer().unwrap()));
@@ -56,6 +58,7 @@ impl Terminal {
             let mut buffer = vec![0; 1 << 16];
             while let Ok(length @ 1..) = reader.read(&mut buffer) {
                 let (text, mut shown) = (String::from_utf8_lossy(&buffer[..length]), own.0.lock().unwrap());
+                shown.last_read = Instant::now();
                 shown.emulator.process(&buffer[..length]);
                 shown.bytes.extend(&buffer[..length]);
                 shown.is_torn = text
@@ -91,13 +94,24 @@ impl Terminal {
     /// Returns the first whole frame that passes the test.
     #[track_caller]
     pub fn until(&self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) -> vt100::Screen {
+        self.wait(what, holds).0
+    }
+
+    /// The moment at which that frame's last bytes arrived.
+    #[track_caller]
+    pub fn when(&self, holds: impl Fn(&vt100::Screen) -> bool) -> Instant {
+        self.wait("a frame", holds).1
+    }
+
+    #[track_caller]
+    fn wait(&self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) -> (vt100::Screen, Instant) {
         let is_pending = |shown: &mut Shown| shown.is_torn || !holds(shown.emulator.screen());
         let (shown, waited) =
             self.shown.1.wait_timeout_while(self.shown.0.lock().unwrap(), PATIENCE, is_pending).unwrap();
-        let screen = shown.emulator.screen().clone();
+        let (screen, moment) = (shown.emulator.screen().clone(), shown.last_read);
         drop(shown);
         assert!(!waited.timed_out(), "gave up waiting for {what}:\n{}", screen.contents());
-        screen
+        (screen, moment)
     }
 
     #[track_caller]

@@ -116,7 +116,8 @@ fn a_command_can_be_moved_to_the_background_and_wakes_the_agent() {
 #[test]
 fn a_retry_counts_down_and_can_be_cancelled() {
     let overloaded = Fault::Status(529, vec![("retry-after", "100")], "Overloaded".to_owned());
-    let terminal = started(&Agent::following(vec![done().failing(1, overloaded)]));
+    let agent = Agent::following(vec![done().failing(1, overloaded)]);
+    let terminal = started(&agent);
     terminal.shows("Retry 1 in 9").press(ESCAPE).shows("Cancelled.");
 }
 

@@ -28,7 +28,7 @@ const ONLY_BY_RULE: [&str; 3] = ["task", "todo", "question"];
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prefix {
     pub model: String,
-    /// The day that the system text names. A new day does not start an epoch.
+    /// The day, in UTC, that the system text names. A new day does not start an epoch.
     pub date: String,
     pub system: String,
     pub tools: Vec<ToolSpec>,
@@ -76,7 +76,8 @@ impl Setup {
         setup.model.warning.iter().for_each(|warning| session.notice_once(warning));
         let stored = session.state().log.prefix.clone();
         if stored.as_ref().is_none_or(|stored| setup.prefix(session, stored.date.clone()) != **stored) {
-            let prefix = Arc::new(setup.prefix(session, jiff::ZonedDateTime::now().date().to_string()));
+            let prefix =
+                Arc::new(setup.prefix(session, jiff::Timestamp::now().strftime("%Y-%m-%d").to_string()));
             let log = &mut session.state().log;
             log.prefix = Some(prefix.clone());
             log.stage(Write::Prefix(prefix));

@@ -8,6 +8,7 @@ mod wires;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
@@ -31,9 +32,30 @@ pub struct Request {
     pub body: String,
     /// Connections are numbered from 0.
     pub connection: usize,
+    pub size: usize,
+    /// When it had been read whole, and when the model began to send its answer.
+    pub arrived: Instant,
+    pub answered: Instant,
 }
 
 impl Request {
+    /// Without its body.
+    fn of(incoming: &Incoming) -> Self {
+        let (url, headers, now) = (incoming.url.clone(), incoming.headers.clone(), Instant::now());
+        let (connection, size) = (incoming.connection, incoming.body.len());
+        Self {
+            cue: "",
+            step: 0,
+            url,
+            headers,
+            body: String::new(),
+            connection,
+            size,
+            arrived: now,
+            answered: now,
+        }
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.body).unwrap()
     }
@@ -63,6 +85,23 @@ impl Model {
     /// Rejects what the real services would, and any key but `scripted`.
     pub fn strict(scripts: Vec<Script>) -> Self {
         Self::start(scripts, true)
+    }
+
+    /// Gives these steps in turn and reads no request, so that a benchmark times only the client.
+    pub fn unreading(steps: Vec<Step>) -> Self {
+        let state = Arc::<Mutex<State>>::default();
+        let shared = state.clone();
+        let server = Server::start(move |incoming| {
+            let (request, requests) = (Request::of(incoming), &mut shared.lock().unwrap().requests);
+            let mut turn = Turn::default();
+            turn.is_detailed = true;
+            turn.add(&steps[requests.len().min(steps.len() - 1)]);
+            let wire = Wire::at(incoming.url.rsplit('/').next().unwrap()).unwrap();
+            let response = stream(wire, None, turn, &Value::Null);
+            requests.push(Request { step: requests.len(), answered: Instant::now(), ..request });
+            response
+        });
+        Self { server, state }
     }
 
     fn start(scripts: Vec<Script>, is_strict: bool) -> Self {
@@ -104,17 +143,11 @@ impl Model {
 }
 
 fn answer(scripts: &[Script], is_strict: bool, state: &Mutex<State>, incoming: &Incoming) -> Outgoing {
+    let unread = Request::of(incoming);
     let body: Value = serde_json::from_slice(&incoming.body).unwrap_or_default();
     let path = incoming.url.split('?').next().unwrap();
     let endpoint = path.rsplit(['/', ':']).next().unwrap();
-    let request = Request {
-        cue: "",
-        step: 0,
-        url: incoming.url.clone(),
-        headers: incoming.headers.clone(),
-        body: body.to_string(),
-        connection: incoming.connection,
-    };
+    let request = Request { body: body.to_string(), ..unread };
     let Some(wire) = Wire::at(endpoint) else { return state.lock().unwrap().route(path, request) };
     if is_strict && let Err(rejection) = rules::check(wire, incoming, &body) {
         state.lock().unwrap().rejections.push(rejection.message.clone());
@@ -164,7 +197,7 @@ impl State {
             (None, None) => (&mut self.side_requests, None),
         };
         let earlier = log.iter().filter(|it| (it.cue, it.step) == (request.cue, request.step)).count();
-        log.push(request);
+        log.push(Request { answered: Instant::now(), ..request });
         (step.cloned().unwrap_or_else(|| Step::say("Nothing more.")), earlier)
     }
 }
@@ -180,7 +213,8 @@ fn stream(wire: Wire, fault: Option<&Fault>, mut turn: Turn, body: &Value) -> Ou
     let mut frames: Vec<_> = wire.encode(&turn, body).1.iter().map(frame).collect();
     let middle = frames.len().div_ceil(2).min(frames.len() - 1);
     frames.extend((wire == Wire::Completions).then(|| "data: [DONE]\n\n".to_owned()));
-    let mut response = Outgoing { pause: turn.pause, ..Outgoing::new(200, "text/event-stream", frames) };
+    let mut response =
+        Outgoing { pause: turn.pause.unwrap_or_default(), ..Outgoing::new(200, "text/event-stream", frames) };
     match fault {
         None | Some(Fault::Empty) => {}
         Some(Fault::Status(status, headers, text)) => {

@@ -84,7 +84,7 @@ impl Step {
         self.with(Manner::Finish(reason))
     }
 
-    /// Small deltas, with this pause between events.
+    /// Small deltas, with this pause, which may be none, between events.
     pub fn slowly(self, pause: Duration) -> Self {
         self.with(Manner::Slowly(pause))
     }
@@ -106,7 +106,7 @@ pub(super) struct Turn<'s> {
     pub parts: Vec<Part<'s>>,
     pub input_tokens: Option<u64>,
     pub finish: Option<&'static str>,
-    pub pause: Duration,
+    pub pause: Option<Duration>,
     /// Whether every event that the real service sends is sent, or only those that a client needs.
     pub is_detailed: bool,
     pub events: Vec<&'s (dyn Fn() + Send + Sync)>,
@@ -148,7 +148,7 @@ impl<'s> Turn<'s> {
             },
             Manner::Usage(tokens) => self.input_tokens = Some(*tokens),
             Manner::Finish(reason) => self.finish = Some(reason),
-            Manner::Slowly(pause) => (self.pause, self.is_detailed) = (*pause, true),
+            Manner::Slowly(pause) => (self.pause, self.is_detailed) = (Some(*pause), true),
             Manner::Failing(times, fault) => self.faults.push((*times, fault)),
         }
     }
@@ -166,7 +166,7 @@ impl<'s> Turn<'s> {
 
     /// At least one.
     pub fn deltas(&self, text: &str) -> Vec<String> {
-        if self.pause.is_zero() || text.is_empty() {
+        if self.pause.is_none() || text.is_empty() {
             return vec![text.to_owned()];
         }
         text.chars().collect::<Vec<_>>().chunks(4).map(String::from_iter).collect()

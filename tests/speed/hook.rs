@@ -1,13 +1,14 @@
-//! Times `omg` as a whole process: `cargo bench --bench speed -- ['PEER HOOK COMMAND'...]`.
-
-#![allow(clippy::unwrap_used, reason = "a failed step of a benchmark should stop it")]
+//! The hook, as a whole process.
 
 use std::fs::File;
-use std::process::Stdio;
-use std::time::Instant;
+use std::path::Path;
 
 use omg_tests::{Session, Stage, omg_binary};
 use serde_json::{Value, json};
+
+use crate::figures::{is_on_path, lines, median, row, time, title};
+
+const PEERS: [&[&str]; 2] = [&["nah", "hook", "claude", "run"], &["cc-safety-net", "hook", "--coding-cli"]];
 
 /// An event's name and its fields, in a given round.
 type Event = fn(&Stage, usize) -> (&'static str, Value);
@@ -31,10 +32,6 @@ const READ: Event = |stage, _| {
 const START: Event = |_, _| ("SessionStart", json!({"source": "resume"}));
 const STOP: Event = |_, _| ("Stop", json!({"last_assistant_message": "Still at it."}));
 
-fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
-    (0..count).map(|n| line(n) + "\n").collect()
-}
-
 fn stage(prepare: impl FnOnce(&Stage, &Session)) -> Stage {
     let stage = Stage::default();
     stage.write("long.py", lines(1_500, |n| format!("row_{n} = 0")));
@@ -49,14 +46,11 @@ fn milliseconds(stage: &Stage, argv: &[&str], event: Event, round: usize) -> f64
     fields["tool_use_id"] = format!("{}-{round}", fields["tool_name"]).into();
     stage.write("~/event", Session::new(stage, "one").envelope(name, fields));
     let mut command = stage.command(argv[0]);
-    command.args(&argv[1..]).stdin(File::open(stage.path("~/event")).unwrap()).stdout(Stdio::null());
-    let started = Instant::now();
-    assert!(command.status().unwrap().success());
-    started.elapsed().as_secs_f64() * 1e3
+    time(command.args(&argv[1..]).stdin(File::open(stage.path("~/event")).unwrap()))
 }
 
 /// Rows take turns, so that a slow spell of the machine falls on all of them.
-fn compare(title: &str, events: &[Event], rounds: usize, rows: &[(&str, &Stage, &[&str])]) {
+fn compare(events: &[Event], rounds: usize, rows: &[(&str, &Stage, &[&str])]) {
     let mut times = vec![vec![Vec::new(); events.len()]; rows.len()];
     for round in 0..rounds {
         for ((_, stage, argv), row) in rows.iter().zip(&mut times) {
@@ -67,17 +61,12 @@ fn compare(title: &str, events: &[Event], rounds: usize, rows: &[(&str, &Stage, 
             }
         }
     }
-    println!("\nMedian ms: {title}");
-    for ((name, ..), mut row) in rows.iter().zip(times) {
-        row.iter_mut().for_each(|cell| cell.sort_by(f64::total_cmp));
-        println!(
-            "{name:44}{}",
-            row.iter().map(|cell| format!("{:9.2}", cell[rounds / 2])).collect::<String>()
-        );
-    }
+    rows.iter().zip(times).for_each(|((name, ..), cells)| row(name, cells.into_iter().map(median)));
 }
 
-fn tool_calls(hook: &[&str]) {
+pub fn tool_calls() {
+    let omg = omg_binary();
+    let hook = &[omg.to_str().unwrap(), "hook", "claude"];
     let fresh = stage(|_, _| {});
     let long = stage(|stage, session| {
         for name in (0..5_000).map(|n| format!("build/{n}.py")) {
@@ -110,9 +99,6 @@ fn tool_calls(hook: &[&str]) {
         assert!(session.prompt("omg:start-work --skip-review").contains("200 open"));
         session.prompt("omg:ulw fix it");
     });
-    let peers: Vec<_> = std::env::args().skip(1).filter(|it| it != "--bench").collect();
-    let peers: Vec<(&str, Vec<&str>)> =
-        peers.iter().map(|it| (it.as_str(), it.split(' ').collect())).collect();
     let mut rows = vec![
         ("an empty process", &fresh, &["/usr/bin/true"][..]),
         ("omg", &fresh, hook),
@@ -120,11 +106,14 @@ fn tool_calls(hook: &[&str]) {
         ("omg, 100 rules", &ruled, hook),
         ("omg, a loop, 200 tasks and 300 skills", &busy, hook),
     ];
-    rows.extend(peers.iter().map(|(name, argv)| (*name, &fresh, &argv[..])));
-    compare("before a shell call, before an edit, after a read", &[SHELL, EDIT, READ], 200, &rows);
+    rows.extend(PEERS.iter().filter(|argv| is_on_path(argv[0])).map(|argv| (argv[0], &fresh, *argv)));
+    title("The hook, ms", &["before a shell call", "before an edit", "after a read"]);
+    compare(&[SHELL, EDIT, READ], 200, &rows);
 }
 
-fn large_repository(hook: &[&str]) {
+pub fn large_repository() {
+    let omg = omg_binary();
+    let hook = &[omg.to_str().unwrap(), "hook", "claude"];
     let large = stage(|stage, session| {
         (0..50_000).for_each(|n| stage.write(&format!("many/{}/{n}.py", n / 100), n.to_string()));
         stage.sh("git add many && git -c gc.auto=0 -c user.name=t -c user.email=t@example.com commit -qm many && sleep 2 && git status");
@@ -134,28 +123,53 @@ fn large_repository(hook: &[&str]) {
         session.shell("true");
     });
     let rows = [("git status", &large, &["git", "status"][..]), ("omg, in a loop", &large, hook)];
-    compare("session start and Stop among 50,000 files", &[START, STOP], 15, &rows);
+    title("Among 50,000 files, ms", &["session start", "Stop"]);
+    compare(&[START, STOP], 15, &rows);
 }
 
-fn tables(omg: &str) {
-    let cases = stage(|stage, _| {
-        stage.write(
-            ".omg/policy.toml",
-            "[[rule]]\nid = 'r'\ncommand = 'git push'\nunless_passed = 'cargo test'\nwhy = 'No.'",
-        );
-        let case = |n| {
-            format!(
-                "[[case]]\ngiven.passed = 'cargo test'\ncall.shell = 'git push origin b{n}'\nexpect = 'allow'"
-            )
-        };
-        stage.write(".omg/tests/t.toml", lines(10_000, case));
-    });
-    compare("10,000 cases", &[START], 5, &[("omg test", &cases, &[omg, "test"])]);
+/// Every envelope that was captured from a host, as it is and with its texts ten times as long.
+pub fn dialects() {
+    title("Every captured event, ms", &["events", "median", "slowest", "median, 10×", "slowest, 10×"]);
+    let empty = Stage::default();
+    row("an empty process", [f64::NAN, median((0..200).map(|_| time(&mut empty.command("/usr/bin/true"))))]);
+    for host in omg_adapter::hosts::HOSTS {
+        let stage = Stage::default();
+        stage.write("a.txt", lines(10, |n| format!("line {n}")));
+        let directory =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("../adapter/tests/envelopes").join(host.name());
+        let files: Vec<_> = directory.read_dir().unwrap().map(|it| it.unwrap().path()).collect();
+        let figures = [1, 10].map(|factor| {
+            let times: Vec<_> = files.iter().map(|file| replay(&stage, host.name(), file, factor)).collect();
+            [median(times.iter().copied()), times.into_iter().fold(0.0, f64::max)]
+        });
+        row(host.name(), [files.len() as f64].into_iter().chain(figures.concat()));
+    }
 }
 
-fn main() {
-    let omg = omg_binary().display().to_string();
-    tool_calls(&[&omg, "hook", "claude"]);
-    large_repository(&[&omg, "hook", "claude"]);
-    tables(&omg);
+fn replay(stage: &Stage, host: &str, file: &Path, factor: usize) -> f64 {
+    let text =
+        std::fs::read_to_string(file).unwrap().replace("/workspace", stage.workspace.to_str().unwrap());
+    stage.write("~/event", enlarged(serde_json::from_str(&text).unwrap(), factor).to_string());
+    // Copilot is told the event on the command line, and the others ignore that.
+    let name = file.file_name().unwrap().to_str().unwrap();
+    let event = include_str!("../../adapter/tests/envelopes/events.txt")
+        .lines()
+        .filter_map(|it| it.split_once('='))
+        .find(|it| name.starts_with(it.0))
+        .unwrap()
+        .1;
+    median((0..9).map(|_| {
+        let mut command = stage.command(omg_binary());
+        time(command.args(["hook", host, event]).stdin(File::open(stage.path("~/event")).unwrap()))
+    }))
+}
+
+fn enlarged(value: Value, factor: usize) -> Value {
+    match value {
+        Value::String(text) if text.contains([' ', '\n']) && !text.starts_with(['/', '{', '*']) => {
+            (text + "\n").repeat(factor).into()
+        }
+        Value::Object(fields) => fields.into_iter().map(|(key, it)| (key, enlarged(it, factor))).collect(),
+        other => other,
+    }
 }
