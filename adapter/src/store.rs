@@ -162,7 +162,7 @@ impl Memory for Store {
     }
 }
 
-fn wait_for_lock(file: &File) -> io::Result<()> {
+pub(crate) fn wait_for_lock(file: &File) -> io::Result<()> {
     let started = Instant::now();
     loop {
         match FileExt::try_lock_exclusive(file) {

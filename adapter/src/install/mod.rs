@@ -4,6 +4,7 @@ mod ledger;
 mod settings;
 mod splice;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,7 @@ use anyhow::{Context, anyhow};
 
 use omg_core::text::Digest;
 
-use self::ledger::Ledger;
+use self::ledger::{Ledger, digest_on_disk};
 pub use self::settings::{handlers, is_ours, our_command, parse_settings, plugin_command, wiring};
 use crate::dirs::Dirs;
 use crate::files;
@@ -24,6 +25,8 @@ pub struct Installer<'a> {
     project: Option<&'a Path>,
     is_dry_run: bool,
     ledger: Ledger,
+    /// Runs take turns, or each would store a ledger without the other's files.
+    _turn: Option<fs::File>,
 }
 
 pub struct Outcome {
@@ -40,7 +43,9 @@ pub fn is_registered(registration: &Registration) -> bool {
 
 impl<'a> Installer<'a> {
     pub fn new(dirs: &'a Dirs, project: Option<&'a Path>, is_dry_run: bool) -> Self {
-        Self { dirs, project, is_dry_run, ledger: Ledger::load(dirs) }
+        // The home is the one directory that is there before an install and after an uninstall.
+        let _turn = fs::File::open(&dirs.home).ok().filter(|it| crate::store::wait_for_lock(it).is_ok());
+        Self { dirs, project, is_dry_run, ledger: Ledger::load(dirs), _turn }
     }
 
     pub fn install(&mut self, host: &dyn Host) -> anyhow::Result<Outcome> {
@@ -129,26 +134,30 @@ impl<'a> Installer<'a> {
             changed: is_changed.then(|| registration.clone()).into_iter().collect(),
             kept: Vec::new(),
         };
-        let mut earlier = self.ledger.files.remove(&registration).unwrap_or_default();
-        let on_disk = |path: &Path| {
-            path.symlink_metadata().ok().map(|_| Digest::of(files::read(path, u64::MAX).unwrap_or_default()))
-        };
+        let mut earlier = self.ledger.files.get(&registration).cloned().unwrap_or_default();
+        let (mut ours, mut due) = (BTreeMap::new(), Vec::new());
         for (path, text) in wanted {
-            let (present, written, digest) = (on_disk(&path), earlier.remove(&path), Digest::of(&text));
+            let (present, written, digest) =
+                (digest_on_disk(&path), earlier.remove(&path), Digest::of(&text));
             if present.is_some() && present != written {
                 outcome.kept.extend((present != Some(digest)).then_some(path));
                 continue;
             }
             if present.as_ref() != Some(&digest) {
-                if !self.is_dry_run {
-                    self.ledger.write(&path, text.as_bytes(), 0o644)?;
-                }
                 outcome.changed.push(path.clone());
+                due.push((path.clone(), text));
             }
-            self.ledger.files.entry(registration.clone()).or_default().insert(path, digest);
+            ours.insert(path, digest);
+        }
+        if !self.is_dry_run && !due.is_empty() {
+            self.ledger.announce(self.dirs, &registration, &due)?;
+            for (path, text) in due {
+                self.ledger.write(&path, text.as_bytes(), 0o644)?;
+                self.ledger.files.entry(registration.clone()).or_default().insert(path, Digest::of(text));
+            }
         }
         for (path, written) in earlier {
-            match on_disk(&path) {
+            match digest_on_disk(&path) {
                 Some(present) if present != written => outcome.kept.push(path),
                 Some(_) if self.is_dry_run => outcome.changed.push(path),
                 Some(_) => {
@@ -158,6 +167,8 @@ impl<'a> Installer<'a> {
                 None => {}
             }
         }
+        self.ledger.files.insert(registration, ours);
+        self.ledger.files.retain(|_, files| !files.is_empty());
         Ok(outcome)
     }
 
