@@ -2,10 +2,13 @@
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
+
+/// A link can lead a search into a whole disk.
+const MOST_ENTRIES: usize = 100_000;
 
 /// Opens a regular file and gives its length. A FIFO or a device is an error, not a wait.
 pub fn open(path: &Path) -> io::Result<(File, u64)> {
@@ -35,9 +38,12 @@ pub fn read_end(path: &Path, most: u64) -> io::Result<Vec<u8>> {
 
 /// `None` if there is no such file.
 pub fn read_text(path: &Path) -> io::Result<Option<String>> {
-    match read(path, omg_core::LARGEST_FILE) {
+    match read(path, omg_core::LARGEST_FILE + 1) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             Ok(None)
+        }
+        Ok(bytes) if bytes.len() as u64 > omg_core::LARGEST_FILE => {
+            Err(io::Error::other("it is over 16 MiB"))
         }
         other => String::from_utf8(other?)
             .map(Some)
@@ -74,17 +80,33 @@ pub fn write_durably(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
 }
 
 /// The file itself, or those with this extension at any depth of the directory, sorted.
+/// Links are followed. Hidden entries, which are editors' locks and the like, and dangling links are left out.
 pub fn find(path: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
     if !path.metadata()?.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let mut found = Vec::new();
-    for entry in fs::read_dir(path)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir()
-            || entry.path().extension().is_some_and(|it| it.eq_ignore_ascii_case(extension))
-        {
-            found.extend(find(&entry.path(), extension)?);
+    let (mut found, mut entries) = (Vec::new(), 0);
+    let mut pending = vec![(path.to_owned(), Vec::new())];
+    while let Some((directory, mut above)) = pending.pop() {
+        let identity = directory.metadata().map(|it| (it.dev(), it.ino()))?;
+        if above.contains(&identity) {
+            continue;
+        }
+        above.push(identity);
+        for entry in fs::read_dir(directory)? {
+            entries += 1;
+            if entries > MOST_ENTRIES {
+                return Err(io::Error::other("it holds over 100,000 entries"));
+            }
+            let path = entry?.path();
+            match path.metadata() {
+                _ if path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".")) => {}
+                Ok(it) if it.is_dir() => pending.push((path, above.clone())),
+                Ok(_) if path.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension)) => {
+                    found.push(path)
+                }
+                _ => {}
+            }
         }
     }
     found.sort();

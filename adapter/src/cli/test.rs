@@ -1,7 +1,7 @@
 //! `omg test`: the project's policy, as if trusted and without the user's own, against its tables.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Context;
 use omg_core::policy::{PolicyFile, Rule};
@@ -65,10 +65,8 @@ impl Tally {
 }
 
 pub fn run(site: &Site, arguments: &Arguments) -> anyhow::Result<Report> {
-    let text = read(&site.places.workspace.join(PROJECT_POLICY)).or_else(|error| {
-        if error.kind() == std::io::ErrorKind::NotFound { Ok(String::new()) } else { Err(error) }
-    });
-    let text = text.with_context(|| format!("cannot read {PROJECT_POLICY}"))?;
+    let text = files::read_text(&site.places.workspace.join(PROJECT_POLICY));
+    let text = text.with_context(|| format!("cannot read {PROJECT_POLICY}"))?.unwrap_or_default();
     let (file, problems) = PolicyFile::parse(PROJECT_POLICY, &text);
     let mut policy = Policy::default();
     policy.apply(file, true);
@@ -79,8 +77,8 @@ pub fn run(site: &Site, arguments: &Arguments) -> anyhow::Result<Report> {
     for path in arguments.paths.iter().chain(&usual) {
         for table in files::find(path, "toml").with_context(|| format!("cannot read {}", path.display()))? {
             let name = site.places.show(&table);
-            let (cases, problems) =
-                table::parse(&name, &read(&table).with_context(|| format!("cannot read {name}"))?);
+            let text = files::read_text(&table).with_context(|| format!("cannot read {name}"))?;
+            let (cases, problems) = table::parse(&name, &text.unwrap_or_default());
             tally.problems.extend(problems);
             cases
                 .iter()
@@ -91,10 +89,6 @@ pub fn run(site: &Site, arguments: &Arguments) -> anyhow::Result<Report> {
     let unreached: Vec<_> =
         policy.rules.iter().map(|rule| rule.id.as_str()).filter(|id| !tally.reached.contains(*id)).collect();
     Ok(report(&tally, &unreached))
-}
-
-fn read(path: &Path) -> std::io::Result<String> {
-    Ok(String::from_utf8_lossy(&files::read(path, u64::MAX)?).into_owned())
 }
 
 fn play_all(bench: &Bench, cases: &[(usize, Case)]) -> Vec<Played> {
