@@ -1,5 +1,5 @@
-use omg_tests::calls::{bash, done, read, write};
-use omg_tests::{Agent, Step, TASK, says};
+use omg_tests::calls::{bash, done, read, task, write};
+use omg_tests::{Agent, Model, Step, TASK, says};
 use serde_json::{Value, json};
 
 use crate::support::{HOOKS, fails_in_one_line};
@@ -95,6 +95,22 @@ fn every_event_gets_its_envelope_and_may_add_context() {
     for (event, field) in events.into_iter().zip(fields) {
         says!(agent.stage.text(&format!("~/{event}")).unwrap(), event, "session_id", field);
     }
+}
+
+#[test]
+fn hooks_hear_of_subagents() {
+    let model = Model::strict(vec![
+        (TASK, vec![task("explorer", "CHILD-1", false), done()]),
+        ("CHILD-1", vec![Step::say("First."), Step::say("Second.")]),
+    ]);
+    let agent = Agent::with(model);
+    let briefing = answering(json!({"additionalContext": "Mind the gap."}));
+    let once = "[ -e ~/stopped ] || { cat > ~/stopped; echo look again >&2; exit 2; }";
+    register(&agent, &[("SubagentStart", "explorer", &briefing), ("SubagentStop", "explorer", once)]);
+    agent.run(&[]).exits(0);
+    says!(agent.last_request("CHILD-1").body, "Mind the gap.", "look again");
+    says!(agent.stage.text("~/stopped").unwrap(), "SubagentStop", "agent_id", "First.");
+    says!(agent.results()[0], "Second.");
 }
 
 #[test]

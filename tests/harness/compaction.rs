@@ -39,6 +39,16 @@ fn a_full_context_becomes_a_summary_a_tail_and_the_todos() {
 }
 
 #[test]
+fn a_hook_hears_of_a_compaction() {
+    let agent =
+        agent(vec![read("README.md"), done().failing(9, overflow())], Step::say(SUMMARY), vec![done()]);
+    let hooks = json!([{"matcher": "auto", "hooks": [{"command": "cat > ~/compacting"}]}]);
+    agent.stage.write("~/.config/harness/hooks.json", json!({"hooks": {"PreCompact": hooks}}).to_string());
+    agent.run(&[]).exits(0);
+    says!(agent.stage.text("~/compacting").unwrap(), "PreCompact", r#""trigger":"auto""#);
+}
+
+#[test]
 fn the_services_overflow_error_compacts_too_unless_that_is_off() {
     let agent =
         agent(vec![read("README.md"), done().failing(9, overflow())], Step::say(SUMMARY), vec![done()]);

@@ -86,6 +86,76 @@ fn the_last_matching_rule_decides_for_each_simple_command() {
 }
 
 #[test]
+fn a_rule_about_files_holds_however_it_spells_them() {
+    for pattern in ["./web/*", "web/", "web", "**/web/**", "/web/*", "~/ws/web/*", "$HOME/ws/web"] {
+        check(
+            &format!("{{ permission = 'Write', pattern = '{pattern}', action = 'deny' }}"),
+            &[],
+            &[("touch web/new", "deny"), ("touch webs", "run"), ("touch src/web.py", "run")],
+        );
+    }
+    check(
+        "{ permission = 'read', pattern = 'link-out/*', action = 'deny' }, { permission = 'edit', pattern = '~/*', action = 'deny' }",
+        &["--auto"],
+        &[("cat ../outside/shared.txt", "deny"), ("touch inside", "run")],
+    );
+}
+
+#[test]
+fn a_rule_about_files_holds_for_their_directory() {
+    check(
+        "{ permission = '*', pattern = 'build/kept/*', action = 'deny' }, { permission = 'edit', pattern = '*.sql', action = 'deny' }",
+        &["--auto"],
+        &[
+            ("mkdir -p build/kept build/free && cd build && seq 2 | xargs -I{} mktemp -p kept", "run"),
+            ("rm -r build/kept", "deny"),
+            ("mv build out", "deny"),
+            ("find build/kept -type f -delete", "deny"),
+            ("grep -r x build/kept", "deny"),
+            ("ls build/kept", "run"),
+            ("rm -r build/free", "run"),
+        ],
+    );
+}
+
+#[test]
+fn a_rule_against_options_holds_in_any_order() {
+    check(
+        "{ permission = 'bash', pattern = 'rm -rf *', action = 'deny' }, { permission = 'Bash', pattern = 'git commit --amend:*', action = 'deny' },
+        { permission = 'bash', pattern = 'python3 -V *', action = 'deny' }",
+        &["--auto"],
+        &[
+            ("rm -fr absent", "deny"),
+            ("rm absent -r -f", "deny"),
+            ("rm -f absent", "run"),
+            ("git commit -q --amend", "deny"),
+            ("git commit --allow-empty -m 'no --amend'", "run"),
+            ("python3 absent.py -V", "run"),
+        ],
+    );
+}
+
+#[test]
+fn a_rule_may_name_a_host_and_a_misspelt_permission_is_reported() {
+    let fetch = Step::call("webfetch", serde_json::json!({"url": "http://localhost:1/a"}));
+    let agent = Agent::following(vec![fetch, done()]).configure(
+        "permission = [{ permission = 'WebFetch', pattern = 'domain:localhost', action = 'deny' }, { permission = 'shell', action = 'deny' }]",
+    );
+    says!(agent.run(&[]).stderr, "`shell` is not a permission");
+    says!(agent.results()[0], "The rule");
+}
+
+#[test]
+fn a_glob_may_start_at_any_way_into_the_project() {
+    let glob = |pattern| Step::call("glob", serde_json::json!({"pattern": pattern}));
+    let agent = Agent::following(vec![glob("~/way/*.md"), glob("../outside/*"), done()]);
+    agent.stage.sh("ln -s ws ../way");
+    agent.run(&[]).exits(3);
+    says!(agent.results()[0], "README.md");
+    says!(agent.results()[1], "external_directory");
+}
+
+#[test]
 fn a_rejected_ask_is_reported_and_the_model_goes_on() {
     let agent = Agent::following(vec![bash("git commit --allow-empty -m x"), Step::say("Could not.")]);
     let ran = agent.run(&[]).exits(3);

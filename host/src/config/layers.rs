@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 use toml::{Table, Value};
 
 use super::Config;
-use crate::permission::Rule;
+use crate::permission::{PERMISSIONS, Rule};
 use crate::project::Project;
 use crate::texts::substitute;
 
@@ -59,6 +59,7 @@ impl Layered {
         layered.take_flags(project, flags).context("--set")?;
         layered.config = Config::deserialize(std::mem::take(&mut layered.merged))
             .map_err(|error| anyhow!("the config is not valid: {}", one_line(&error.to_string())))?;
+        layered.config.rules().chain(&mut layered.narrowing).for_each(|rule| rule.anchor(project));
         Ok(layered)
     }
 
@@ -93,11 +94,19 @@ impl Layered {
 
     /// Reads one layer by itself, so that a mistake can be traced to it.
     fn check<'de, D: Deserializer<'de>>(&mut self, layer: D, name: &str) -> Result<Config, D::Error> {
-        serde_ignored::deserialize(layer, |key| {
+        let mut config: Config = serde_ignored::deserialize(layer, |key| {
             let key = key.to_string().replace("?.", "");
             self.warnings.push(format!("{name}: `{key}` is not a setting, and is ignored."));
             self.unknown.push(key);
-        })
+        })?;
+        for rule in config.rules().filter(|rule| !rule.governs_anything()) {
+            self.warnings.push(format!(
+                "{name}: `{}` is not a permission, so its rule does nothing. Use one of: {}.",
+                clip(&rule.permission, 40),
+                PERMISSIONS.join(", ")
+            ));
+        }
+        Ok(config)
     }
 
     fn expand_table(
@@ -155,8 +164,10 @@ impl Layered {
             }
             ("file", path) => {
                 let path = project.resolve_from(file.parent()?, path);
-                let content = std::fs::read_to_string(&path).map(|it| normalise(&it).trim_end().to_owned());
+                let content = files::read_text(&path)
+                    .and_then(|it| it.ok_or_else(|| std::io::Error::other("it does not exist")));
                 content
+                    .map(|it| normalise(&it).trim_end().to_owned())
                     .map_err(|error| {
                         outcome = Err(anyhow!("`{key}`: cannot read {}: {error}", path.display()))
                     })

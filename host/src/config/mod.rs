@@ -37,6 +37,12 @@ pub struct Config {
     pub tui: Tui,
 }
 
+impl Config {
+    fn rules(&mut self) -> impl Iterator<Item = &mut Rule> {
+        self.permission.iter_mut().chain(self.agent.values_mut().flat_map(|it| &mut it.permission))
+    }
+}
+
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Tui {

@@ -1,6 +1,9 @@
 //! An agent's front matter, in our keys, Claude Code's or opencode's.
 
+use std::sync::LazyLock;
+
 use omg_core::Document;
+use regex_lite::Regex;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde_json::Value;
 
@@ -8,6 +11,8 @@ use super::{flag, model};
 use crate::config::AgentSettings;
 use crate::hooks::permission_of_claude_tool;
 use crate::permission::{Action, Rule};
+
+static TOOL: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"([\w*][\w*.-]*)(?:\(([^)]*)\))?").ok());
 
 pub fn settings(document: &Document) -> Result<AgentSettings, String> {
     let text = |key| document.get(key).map(str::to_owned);
@@ -71,26 +76,28 @@ fn rules(value: Value) -> Result<Vec<Rule>, String> {
 
 /// `tools` names all that the agent may use, and `disallowedTools` what it may not. opencode maps names to flags.
 fn tool_rules(document: &Document) -> Result<Vec<Rule>, String> {
-    let rule = |name: &str, action| {
-        let (name, pattern) = name.trim_end_matches(')').split_once('(').unwrap_or((name, "*"));
-        Rule::new(&permission_of_claude_tool(name), &pattern.replace(":*", " *"), action)
-    };
-    let names = |key| {
-        let names = document.get(key).unwrap_or_default().split(',').flat_map(|it| it.split(" - "));
-        names.map(|it| it.trim_matches([' ', '[', ']', '"', '\''])).filter(|it| !it.is_empty())
-    };
+    let listed = |key, action| rules_for_tools(document.get(key).unwrap_or_default(), action);
     let mut rules = Vec::new();
     if document.block("tools").is_some_and(|it| it.contains(": ")) {
         let flags: serde_json::Map<String, Value> = nested(document, "tools")?.unwrap_or_default();
-        rules.extend(
-            flags
-                .iter()
-                .map(|(name, is_on)| rule(name, if *is_on == false { Action::Deny } else { Action::Allow })),
-        );
+        for (name, is_on) in flags {
+            rules.extend(rules_for_tools(&name, if is_on == false { Action::Deny } else { Action::Allow }));
+        }
     } else if document.get("tools").is_some() {
         rules.push(Rule::new("*", "*", Action::Deny));
-        rules.extend(names("tools").map(|name| rule(name, Action::Allow)));
+        rules.extend(listed("tools", Action::Allow));
     }
-    rules.extend(names("disallowedtools").map(|name| rule(name, Action::Deny)));
+    rules.extend(listed("disallowedtools", Action::Deny));
     Ok(rules)
+}
+
+/// Names with anything between them. One may carry patterns: `Bash(git add:*, git commit:*)`.
+fn rules_for_tools(list: &str, action: Action) -> Vec<Rule> {
+    let tools = TOOL.iter().flat_map(|it| it.captures_iter(list));
+    let rules = tools.flat_map(|tool| {
+        let permission = permission_of_claude_tool(&tool[1]);
+        let patterns = tool.get(2).map_or("*", |it| it.as_str()).split(',');
+        patterns.map(move |pattern| Rule::new(&permission, &pattern.trim().replace(":*", " *"), action))
+    });
+    rules.collect()
 }

@@ -32,6 +32,7 @@ impl Agents {
             let is_claudes = origin.path().is_some_and(|it| it.iter().any(|part| part == ".claude"));
             let layer = agent_file::settings(&document).and_then(|mut layer| {
                 layer.mode = layer.mode.or(is_claudes.then_some(AgentMode::Subagent));
+                layer.permission.iter_mut().for_each(|rule| rule.anchor(loader.project));
                 match all.get(&name) {
                     Some(_) if !origin.is_trusted(loader.project) => Err(format!(
                         "only a trusted project may change the agent `{name}`; see `harness trust`"

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use omg_adapter::files;
 use omg_core::Document;
+use omg_core::text::normalise;
 
 pub use self::agents::{Agent, Agents};
 pub use self::commands::{Piece, SlashCommand};
@@ -87,7 +88,12 @@ impl Loader<'_> {
         let mut found = parse_bundled(bundled);
         for directory in directories(self.project, kind) {
             let Some(root) = directory.path() else { continue };
-            for file in files::find(root, "md").unwrap_or_default() {
+            let listed = files::find(root, "md").inspect_err(|error| {
+                if root.exists() {
+                    self.skip(&directory, &error.to_string());
+                }
+            });
+            for file in listed.unwrap_or_default() {
                 let name = file.strip_prefix(root).unwrap_or(&file).with_extension("");
                 let origin = directory.with_path(file.clone());
                 found.extend(
@@ -108,7 +114,7 @@ impl Loader<'_> {
             () if size > LARGEST_FILE => Err("it is over 1 MiB".to_owned()),
             () => files::read_text(path)
                 .map_err(|it| it.to_string())
-                .and_then(|it| Document::parse(&it.unwrap_or_default())),
+                .and_then(|it| Document::parse(normalise(&it.unwrap_or_default()).trim_start())),
         };
         document.map_err(|why| self.skip(origin, &why)).ok()
     }

@@ -104,11 +104,13 @@ pub fn to_claude_response(call: &ClaudeCall, output: &str) -> Value {
     }
 }
 
-/// For an agent's `tools` key.
+/// For an agent's `tools` key, and for a rule that names a tool.
 pub fn permission_of_claude_tool(name: &str) -> String {
-    let known = TOOLS.iter().find(|(_, theirs)| theirs.iter().any(|it| it.eq_ignore_ascii_case(name)));
+    let known = TOOLS
+        .iter()
+        .find(|(ours, theirs)| theirs.iter().chain([ours]).any(|it| it.eq_ignore_ascii_case(name)));
     match known.map_or(name, |(ours, _)| ours) {
-        "write" | "patch" => "edit".to_owned(),
+        "write" | "patch" | "apply_patch" | "line_edit" => "edit".to_owned(),
         server if server.starts_with("mcp__") && server.matches("__").count() == 1 => format!("{server}__*"),
         other => other.to_owned(),
     }

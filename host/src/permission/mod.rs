@@ -3,14 +3,33 @@
 //! Invariant: a grant turns an ask into an allow, and never lifts a deny.
 
 mod needs;
+mod paths;
 mod wildcard;
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use omg_core::policy::CommandPattern;
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub use self::needs::Boundary;
 use self::wildcard::matches;
+
+/// Besides those of MCP tools.
+pub const PERMISSIONS: [&str; 13] = [
+    "read",
+    "edit",
+    "bash",
+    "glob",
+    "grep",
+    "webfetch",
+    "task",
+    "job",
+    "skill",
+    "todo",
+    "question",
+    "external_directory",
+    "doom_loop",
+];
 
 /// Ordered from most to least permissive.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -25,10 +44,18 @@ pub enum Action {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
+    #[serde(deserialize_with = "permission_or_tool")]
     pub permission: String,
     #[serde(default = "everything")]
     pub pattern: String,
     pub action: Action,
+    /// The pattern as absolute ones, if it is about files.
+    #[serde(skip)]
+    paths: Vec<String>,
+}
+
+fn permission_or_tool<'de, D: Deserializer<'de>>(name: D) -> Result<String, D::Error> {
+    String::deserialize(name).map(|name| crate::hooks::permission_of_claude_tool(&name))
 }
 
 fn everything() -> String {
@@ -56,6 +83,19 @@ pub struct Need {
     /// The verdict if no rule matches.
     pub default: Action,
     pub kind: NeedKind,
+    pub subject: Subject,
+}
+
+/// What a need's pattern stands for, which a rule may name in other words.
+#[derive(Clone, Debug, Default)]
+pub enum Subject {
+    #[default]
+    Text,
+    /// Absolute, and with no links in it.
+    Path(String),
+    /// One that takes its options in any order.
+    Command(omg_core::Command),
+    Host(String),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -81,7 +121,37 @@ pub struct Rules {
 
 impl Rule {
     pub fn new(permission: &str, pattern: &str, action: Action) -> Self {
-        Self { permission: permission.to_owned(), pattern: pattern.to_owned(), action }
+        Self { permission: permission.to_owned(), pattern: pattern.to_owned(), action, paths: Vec::new() }
+    }
+
+    fn governs(&self, permission: &str) -> bool {
+        matches(&self.permission, permission)
+    }
+
+    /// A rule for a misspelt permission would silently hold nothing up.
+    pub fn governs_anything(&self) -> bool {
+        self.permission.starts_with("mcp_")
+            || self.permission.starts_with('*')
+            || PERMISSIONS.iter().any(|it| self.governs(it))
+    }
+
+    fn names(&self, need: &Need) -> bool {
+        let restricts = self.action != Action::Allow;
+        // Claude Code writes `git push:*`. It could also mean `npm run test:*`, so it allows no more than that.
+        let as_prefix = self.pattern.strip_suffix(":*").filter(|_| restricts && need.permission == "bash");
+        let as_prefix = as_prefix.map(|it| format!("{it} *"));
+        let pattern = as_prefix.as_ref().unwrap_or(&self.pattern);
+        matches(&self.pattern, &need.pattern)
+            || as_prefix.as_ref().is_some_and(|it| matches(it, &need.pattern))
+            || match &need.subject {
+                Subject::Text => false,
+                Subject::Path(path) => self.paths.iter().any(|it| matches(it, path)),
+                Subject::Command(command) => {
+                    let with_options = pattern.strip_suffix(" *").filter(|it| restricts && it.contains(" -"));
+                    with_options.is_some_and(|it| CommandPattern(it.to_owned()).matches(command))
+                }
+                Subject::Host(host) => matches(pattern.trim_start_matches("domain:"), host),
+            }
     }
 }
 
@@ -108,6 +178,10 @@ impl Need {
         let grant =
             Grant { permission: self.permission.clone(), pattern: pattern.into(), is_exact, is_saved: false };
         Self { always: Some(grant), ..self }
+    }
+
+    pub fn about(self, subject: Subject) -> Self {
+        Self { subject, ..self }
     }
 
     pub fn granting_all(self) -> Self {
@@ -147,16 +221,19 @@ impl Rules {
         let verdict = narrowed
             .map(|rule| (rule.action, Some(rule)))
             .fold(verdict, |a, b| if b.0 > a.0 { b } else { a });
-        let restricts =
-            |rule: &&Rule| rule.action != Action::Allow && matches(&rule.permission, &need.permission);
         match need.kind {
             _ if need.default == Action::Deny => (Action::Deny, None),
             NeedKind::Unreadable if verdict.0 == Action::Allow => {
-                let restriction = self.base.iter().chain(self.narrowing.iter().flatten()).find(restricts);
-                restriction.map_or(verdict, |rule| (Action::Ask, Some(rule)))
+                self.restriction(&need.permission).map_or(verdict, |rule| (Action::Ask, Some(rule)))
             }
             _ => verdict,
         }
+    }
+
+    /// Some rule that asks about or denies this permission.
+    pub fn restriction(&self, permission: &str) -> Option<&Rule> {
+        let mut all = self.base.iter().chain(self.narrowing.iter().flatten());
+        all.find(|rule| rule.action != Action::Allow && rule.governs(permission))
     }
 
     fn last_match<'r>(&self, rules: &'r [Rule], need: &Need, is_agents: bool) -> Option<&'r Rule> {
@@ -168,11 +245,10 @@ impl Rules {
                 NeedKind::Guarded => rule.action == Action::Allow,
                 NeedKind::Usual | NeedKind::Unreadable => false,
             };
-            matches(&rule.permission, &need.permission)
+            rule.governs(&need.permission)
                 && !(is_beyond_agents && rule.permission == "*")
                 && !(is_catch_all_ignored && rule.pattern == "*")
-                && (matches(&self.expand(&rule.pattern), &need.pattern)
-                    || matches(&rule.pattern, &need.pattern))
+                && (rule.names(need) || matches(&self.expand(&rule.pattern), &need.pattern))
         })
     }
 
@@ -185,7 +261,7 @@ impl Rules {
     /// Whether some ruleset denies all of a permission, with no later exception.
     pub fn withholds(&self, permission: &str) -> bool {
         std::iter::once(&self.base).chain(&self.narrowing).any(|rules| {
-            let mut relevant = rules.iter().filter(|rule| matches(&rule.permission, permission));
+            let mut relevant = rules.iter().filter(|rule| rule.governs(permission));
             relevant
                 .rfind(|it| it.pattern == "*" || it.action != Action::Deny)
                 .is_some_and(|it| it.action == Action::Deny)

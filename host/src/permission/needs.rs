@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use omg_adapter::embedded::real;
 use omg_core::{Effects, How, Places, Run, View};
 
-use super::{Action, Need, NeedKind};
+use super::{Action, Need, NeedKind, Rules, Subject};
 
 /// A prefix grant for one of these would cover any command, or any file.
 const EXACT_ONLY: &str = "sh bash zsh dash fish ksh eval source . exec env xargs find awk sed sudo doas su ssh rm \
@@ -14,6 +14,12 @@ const PRIVILEGED: [&str; 3] = ["sudo", "doas", "su"];
 
 /// After these subcommands, the next word says what runs: `npm run test`.
 const RUNNERS: [&str; 5] = ["run", "exec", "x", "dlx", "compose"];
+
+/// Like programs with subcommands, these take their options anywhere. Others may pass them on to a script.
+const FILE_TOOLS: [&str; 7] = ["rm", "cp", "mv", "ln", "chmod", "chown", "sed"];
+
+/// How far a directory that goes as a whole is searched for files that a rule protects.
+const MOST_ENTRIES_WALKED: usize = 20_000;
 
 /// What counts as inside the project.
 #[derive(Clone)]
@@ -35,7 +41,7 @@ impl Boundary {
 
     pub fn file_itself(&self, permission: &str, path: &Path) -> Need {
         let shown = path.strip_prefix(&self.places.workspace).unwrap_or(path).to_string_lossy();
-        let need = Need::new(permission, shown);
+        let need = Need::new(permission, shown).about(Subject::Path(path.to_string_lossy().into_owned()));
         match permission {
             _ if path == self.credentials => Need { default: Action::Deny, ..need },
             "edit" if path.iter().any(|name| name.eq_ignore_ascii_case(".git")) => need.guarded(),
@@ -54,7 +60,8 @@ impl Boundary {
             || path.starts_with("/dev")
             || self.write_roots.iter().any(|it| path.starts_with(it))
             || self.open.iter().any(|it| path.starts_with(real(it)));
-        Some(Need::new("external_directory", &pattern).granting(pattern, false).asking_if(!is_open))
+        let need = Need::new("external_directory", &pattern).about(Subject::Path(pattern.clone()));
+        Some(need.granting(pattern, false).asking_if(!is_open))
     }
 
     pub fn shell(&self, command: &str, directory: &Path, effects: &Effects) -> Vec<Need> {
@@ -75,6 +82,37 @@ impl Boundary {
             match change.how {
                 How::Repository => needs.extend(self.outside(&change.target.path)),
                 _ => needs.extend(self.file("edit", &change.target.path)),
+            }
+        }
+        needs
+    }
+
+    /// What rules about the files in a directory hold up, when a command only names the directory.
+    pub fn within_directories(&self, effects: &Effects, rules: &Rules) -> Vec<Need> {
+        let alias = |permission, path: &Path| Need {
+            kind: NeedKind::Alias,
+            default: Action::Allow,
+            ..self.file_itself(permission, path)
+        };
+        let any_file = |permission, directory: &Path| {
+            directory.is_dir().then(|| alias(permission, &directory.join("…")))
+        };
+        let reads = effects.reads.iter().filter(|read| read.view != View::Summary);
+        let mut needs: Vec<_> = reads.filter_map(|read| any_file("read", &read.target.path)).collect();
+        for change in effects.changes.iter().filter(|_| rules.restriction("edit").is_some()) {
+            match (change.target.exact(), &change.how) {
+                (Some(directory), How::Delete { recursive: true } | How::MoveAway)
+                    if !directory.is_symlink() =>
+                {
+                    let entries = ignore::WalkBuilder::new(directory).standard_filters(false).build();
+                    let files =
+                        entries.flatten().take(MOST_ENTRIES_WALKED).map(|it| alias("edit", it.path()));
+                    needs.extend(files.min_by_key(|need| std::cmp::Reverse(rules.judge(need).0)));
+                }
+                (_, How::Repository | How::Touch) => {}
+                _ => needs.extend(
+                    any_file("edit", &change.target.path).filter(|_| !change.target.path.is_symlink()),
+                ),
             }
         }
         needs
@@ -115,8 +153,15 @@ impl Boundary {
         for words in own.iter().flat_map(|it| [&it.words, &it.positional]) {
             needs.extend((*words != run.words).then(|| alias(words)));
         }
+        let permuting = own.iter().filter(|it| takes_options_anywhere(it));
+        needs.extend(permuting.map(|it| alias(&it.words).about(Subject::Command(it.clone()))));
         needs
     }
+}
+
+fn takes_options_anywhere(command: &omg_core::Command) -> bool {
+    let is_runner = command.positional.get(1).is_some_and(|it| RUNNERS.contains(&it.as_str()));
+    FILE_TOOLS.contains(&command.words[0].as_str()) || (command.has_subcommand && !is_runner)
 }
 
 /// The program, and its subcommands if it is known to have any.

@@ -73,7 +73,8 @@ impl Invocation for Bash {
                     directory.display()
                 )));
             }
-            let needs = engine.boundary.shell(&self.command, directory, &call.decision.effects);
+            let mut needs = engine.boundary.within_directories(&call.decision.effects, &call.setup.rules);
+            needs.extend(engine.boundary.shell(&self.command, directory, &call.decision.effects));
             call.permit(needs, Preview { command: Some(self.command.clone()), ..Preview::default() }).await?;
             // Files may have changed while the user thought about it.
             let decision = if call.has_asked() { &call.ask_gates().await?.0 } else { &call.decision };

@@ -24,9 +24,21 @@ pub struct Grep {
     include: Option<String>,
 }
 
+impl Glob {
+    /// Where to search, and for what. A pattern that starts elsewhere says so itself.
+    fn directory_and_pattern(&self) -> (&str, String) {
+        let starts_elsewhere = ["/", "~/", "../"].iter().any(|it| self.pattern.starts_with(it));
+        let literal = self.pattern.split(['*', '?', '[', '{']).next().unwrap_or_default();
+        match (self.path.as_deref(), literal.rfind('/').filter(|_| starts_elsewhere)) {
+            (None, Some(slash)) => (&self.pattern[..=slash], format!(".{}", &self.pattern[slash..])),
+            (path, _) => (path.unwrap_or("."), self.pattern.clone()),
+        }
+    }
+}
+
 impl Invocation for Glob {
     fn action(&self) -> Action {
-        Action::Search(self.path.clone().unwrap_or_else(|| ".".to_owned()), View::Summary)
+        Action::Search(self.directory_and_pattern().0.to_owned(), View::Summary)
     }
 
     fn title(&self) -> String {
@@ -35,8 +47,9 @@ impl Invocation for Glob {
 
     fn run<'a>(self: Box<Self>, call: &'a Call<'a>) -> Running<'a> {
         Box::pin(async move {
-            let (base, root) = permitted_root(call, "glob", &self.pattern, self.path.as_deref()).await?;
-            let found = stoppable(call, move |stop| files::glob(&base, &root, &self.pattern, stop)).await?;
+            let (directory, pattern) = self.directory_and_pattern();
+            let (base, root) = permitted_root(call, "glob", &self.pattern, Some(directory)).await?;
+            let found = stoppable(call, move |stop| files::glob(&base, &root, &pattern, stop)).await?;
             // The gates take a search's list of names for a glimpse of those files, which this is not.
             Ok(Output { view: Some(View::Summary), ..Output::text(found) })
         })

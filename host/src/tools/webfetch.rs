@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{Failure, Invocation, Output, Running};
 use crate::engine::{Call, Preview};
-use crate::permission::Need;
+use crate::permission::{Need, Subject};
 use crate::web::{self, Fetched, Format};
 
 const MOST_REDIRECTS: usize = 5;
@@ -53,8 +53,9 @@ impl WebFetch {
             .host_str()
             .filter(|_| matches!(url.scheme(), "http" | "https"))
             .context("Only HTTP and HTTPS can be fetched.")?;
-        let need =
-            Need::new("webfetch", url.as_str()).granting(url.origin().ascii_serialization() + "/*", false);
+        let need = Need::new("webfetch", url.as_str())
+            .about(Subject::Host(url.host_str().unwrap_or_default().to_owned()))
+            .granting(url.origin().ascii_serialization() + "/*", false);
         // Looking a name up already tells its owner something.
         call.unsettled(vec![need.clone()])?;
         // Behind a proxy, public names need not resolve here.
