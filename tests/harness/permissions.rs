@@ -99,6 +99,7 @@ fn a_rule_about_files_holds_however_it_spells_them() {
         &["--auto"],
         &[("cat ../outside/shared.txt", "deny"), ("touch inside", "run")],
     );
+    check("{ permission = 'edit', pattern = './*', action = 'allow' }", &[], &[("touch .git/x", "ask")]);
 }
 
 #[test]

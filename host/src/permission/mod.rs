@@ -145,6 +145,8 @@ impl Rule {
             || as_prefix.as_ref().is_some_and(|it| matches(it, &need.pattern))
             || match &need.subject {
                 Subject::Text => false,
+                // `./*` must answer no more than `*` does.
+                Subject::Path(_) if need.kind == NeedKind::Guarded && !restricts => false,
                 Subject::Path(path) => self.paths.iter().any(|it| matches(it, path)),
                 Subject::Command(command) => {
                     let with_options = pattern.strip_suffix(" *").filter(|it| restricts && it.contains(" -"));
