@@ -94,7 +94,14 @@ pub enum Outcome {
 impl ToolCall {
     /// The same for every call that asks for the same thing.
     pub(crate) fn fingerprint(&self) -> String {
-        Digest::of_value(&(&self.tool, &self.action)).short(24).to_owned()
+        let digest = match &self.action {
+            // No more than this is ever analysed, and hashing the rest would take most of the call's time.
+            Action::Shell(command) if command.len() > shell::BUDGET => {
+                Digest::of_value(&(&self.tool, command.len(), &command.as_bytes()[..shell::BUDGET]))
+            }
+            action => Digest::of_value(&(&self.tool, action)),
+        };
+        digest.short(24).to_owned()
     }
 
     /// The call in one line, without any file's content.

@@ -106,6 +106,69 @@ fn a_rewrite_by_way_of_a_temporary_file_is_a_rework() {
 }
 
 #[test]
+fn an_overridden_redirection_still_empties_its_file() {
+    check("ls > a.txt >&2", &["writes a.txt"]);
+    check("x=$(< a.txt tee b.txt)", &["writes b.txt"]);
+    check("echo \"$(< a.txt)\"", &["reads part of a.txt"]);
+}
+
+#[test]
+fn variables_hold_what_bash_would_give_them() {
+    for command in [
+        "f=a.txt; g() { local f=b.txt; }; g; rm $f",
+        "f=b.txt; export 'f=a.txt'; rm $f",
+        "f=(b.txt); f[0]=a.txt; rm $f",
+        "f=; : ${f:=a.txt}; rm $f",
+        "f=a.txt p=f; rm ${!p}",
+        "set a.txt; rm $1",
+        "IFS=,; c=rm,a.txt; $c",
+        "IFS=,; unset IFS; c='rm a.txt'; $c",
+        "cd src; command cd ..; rm a.txt",
+        "echo $(false) && rm a.txt",
+        "if [ -f x ]; then g() { :; }; else g() { rm a.txt; }; fi; g",
+        "echo \"'a'.txt\" | xargs rm",
+        "for f in a.txt; do [ -f $f ] || continue; g=$f; rm $g; done",
+    ] {
+        check(command, &["deletes a.txt"]);
+    }
+    for skipped in ["[ -f x ] && c=cat", "g() { return; c=cat; }; g", "for f in $list; do c=cat; done"] {
+        check(&format!("c=rm; {skipped}; $c a.txt"), &["unknown: `… a.txt`"]);
+    }
+}
+
+#[test]
+fn rare_ways_to_write_are_told_from_their_neighbours() {
+    classes(
+        "mutating",
+        "
+        sort --out=b a; sed --in-pl p a; cp --t=src a; xxd -ps a b; tar -cf - -g b a; git reflog --output b
+        git fetch origin main:main; git clean -fn --no-dry-run; git -c diff.external='touch b' diff
+        sed ':a w b' a; awk 'BEGIN { print 1 > \"b\" }' --help; perl -e 'open F, \" >b\"'",
+    );
+    classes(
+        "read",
+        "
+        jq --slurp . a; xxd -ps a; xxd -l 4 a; git fetch git@host:a/b main; git grep -O a; sed --help
+        git -c core.fsmonitor=false status; GIT_EXTERNAL_DIFF= git diff; tar -I zstd -tf a
+        git submodule foreach git status -s; git submodule foreach --recursive 'git log -1 | cat'
+        awk 'BEGIN { while ((\"ls\" | getline f) > 0) print f }'",
+    );
+    classes("unknown", "git submodule foreach git reset --hard; git submodule foreach 'ls > a'");
+}
+
+#[test]
+fn a_committed_file_is_read_only_while_it_is_unmodified() {
+    check("cd src && git show HEAD:a.txt HEAD:./lib.rs", &["reads a.txt", "reads src/lib.rs"]);
+    check("git show HEAD~1:a.txt HEAD:missing; git cat-file -s HEAD:a.txt", &[]);
+
+    let policy = Policy::default();
+    let mut scenario = Scenario::new(&policy);
+    scenario.commit("a.txt", "a\n").change("a.txt", "b\n");
+    let call = scenario.call(Action::Shell("git show HEAD:a.txt".into()));
+    assert!(scenario.with_snapshot(|snapshot| call.effects(snapshot).reads.is_empty()));
+}
+
+#[test]
 fn a_masked_status_is_noticed() {
     check("cd src && cargo test", &["checks with `cargo test`"]);
     check("cargo test || exit 1; echo ok", &["checks with `cargo test`"]);

@@ -9,6 +9,9 @@ use super::{Shell, UNKNOWN, Variable, is_known, readable};
 use crate::effect::{Status, View};
 use crate::text::among;
 
+/// Builtins whose arguments are assignments, which are neither split nor globbed.
+pub(super) const DECLARING: &str = "export local declare typeset readonly";
+
 impl Shell<'_> {
     /// `None` if `name` is not one of ours.
     pub(super) fn builtin(&mut self, name: &str, arguments: &[String], input: &Stream) -> Option<Stream> {
@@ -26,6 +29,12 @@ impl Shell<'_> {
                     operand.filter(|_| arguments.iter().any(|it| it == "-P")).and_then(|it| self.target(it));
                 self.change_directory(physical.as_ref().and_then(|it| it.exact()?.to_str()).or(operand));
             }
+            // As programs, these two would run in a scope of their own.
+            "command" | "builtin"
+                if arguments.first().is_some_and(|it| among(it, DECLARING) || among(it, "cd pushd popd")) =>
+            {
+                return self.builtin(&arguments[0], &arguments[1..], input);
+            }
             "pushd" => {
                 self.scope.directory_stack.push(self.scope.directory.clone());
                 self.change_directory(Some(operands().next().map_or("\0", String::as_str)));
@@ -35,6 +44,7 @@ impl Shell<'_> {
             "echo" => return Some(self.printed(echo(arguments))),
             "printf" => match arguments {
                 [option, variable, rest @ ..] if option == "-v" => self.set(variable, vec![printf(rest)]),
+                [option, rest @ ..] if option.starts_with("-v") => self.set(&option[2..], vec![printf(rest)]),
                 _ => return Some(self.printed(printf(arguments))),
             },
             "eval" => return Some(self.script_from(&arguments.join(" "), input)),
@@ -46,15 +56,26 @@ impl Shell<'_> {
                 }
             }
             "set" => self.set_options(arguments),
+            "shopt" if arguments == ["-s", "expand_aliases"] => return Some(self.doubt("aliases")),
             "shopt" => self.scope.globs_dotfiles |= arguments.iter().any(|it| it == "dotglob"),
             "shift" => {
                 let count = arguments.first().map_or(Some(1), |it| it.parse::<usize>().ok());
                 let all = self.scope.arguments.take();
                 self.scope.arguments = all.zip(count).and_then(|(all, count)| Some(all.get(count..)?.into()));
             }
-            "unset" => operands().for_each(|name| self.set(name, vec![String::new()])),
+            "unset" if arguments.first().is_some_and(|it| it == "-f") => {
+                operands().for_each(|name| _ = Rc::make_mut(&mut self.scope.functions).remove(name));
+            }
+            // Without `IFS`, words split as they do by default.
+            "unset" => operands()
+                .for_each(|name| self.set(name, vec![if name == "IFS" { " \t\n" } else { "" }.into()])),
+            "return" | "break" | "continue" => self.early_exits.push(Rc::clone(&self.scope.variables)),
+            _ if among(name, DECLARING) => arguments.iter().for_each(|argument| self.declare(name, argument)),
             "read" => self.read(arguments, input),
             "mapfile" | "readarray" => {
+                if arguments.iter().any(|it| it.starts_with("-C")) {
+                    self.doubt("mapfile with a callback");
+                }
                 let lines = self.text_of(input).lines().map(str::to_owned).collect();
                 self.set(operands().next_back().map_or("MAPFILE", String::as_str), lines);
             }
@@ -63,6 +84,15 @@ impl Shell<'_> {
             _ => return None,
         }
         Some(Stream::default())
+    }
+
+    /// One expanded argument of `export` or its like.
+    pub(super) fn declare(&mut self, builtin: &str, argument: &str) {
+        match argument.split_once('=') {
+            Some((name, value)) => self.set(name, vec![value.to_owned()]),
+            None if argument == "-n" && builtin != "export" => _ = self.doubt("a reference to a variable"),
+            None => {}
+        }
     }
 
     /// Runs text that was itself computed. If part of it is unknown, that part may be any command.
@@ -128,6 +158,10 @@ impl Shell<'_> {
                     if flags.contains('e') {
                         self.scope.exits_on_error = turns_on;
                     }
+                }
+                _ if at == 0 && !argument.starts_with('-') => {
+                    self.scope.arguments = Some([&[String::new()], arguments].concat().into());
+                    return;
                 }
                 _ => {}
             }

@@ -6,7 +6,7 @@ use super::files::Made;
 use super::stream::Stream;
 use super::syntax::{self, Node};
 use super::word::{self, Part, Quoting};
-use super::{Shell, UNKNOWN, Variable};
+use super::{Shell, UNKNOWN, Variable, is_known};
 use crate::effect::Status;
 
 /// One argument in the making.
@@ -70,12 +70,14 @@ impl Shell<'_> {
     fn fields(&mut self, word: &str) -> Vec<Field> {
         let mut fields = Vec::new();
         let mut field = Field::default();
+        let separators = self.values_of("IFS").map(|it| it.concat()).filter(|it| is_known(it));
+        let separates = |c: char| separators.as_ref().map_or(c.is_ascii_whitespace(), |it| it.contains(c));
         for Piece { values, quoted, splits } in self.pieces(word, Quoting::Bare) {
             for (at, value) in values.iter().enumerate() {
                 if at > 0 {
                     fields.push(std::mem::take(&mut field));
                 }
-                for (at, text) in value.split(|c: char| splits && c.is_ascii_whitespace()).enumerate() {
+                for (at, text) in value.split(|c: char| splits && separates(c)).enumerate() {
                     if at > 0 {
                         fields.push(std::mem::take(&mut field));
                     }
@@ -109,7 +111,7 @@ impl Shell<'_> {
                     pieces.push(literal(text.into_owned(), quoted));
                     continue;
                 }
-                Part::Parameter(body) => self.parameter(body),
+                Part::Parameter(body) => self.parameter(body, quoted),
                 Part::Command(script) => vec![self.substitute(&script)],
                 Part::Process(script) => vec![self.process_substitution(script)],
                 Part::Arithmetic(expression) => {
@@ -128,12 +130,15 @@ impl Shell<'_> {
         let earlier = std::mem::take(&mut self.quoted_sources);
         let run = |shell: &mut Self| shell.subshell(|shell| shell.script(script, &Stream::default()));
         let output = self.with_status(Status::Masked, run);
-        self.quoted_sources = earlier;
+        (self.quoted_sources, self.failed) = (earlier, false);
         output.rested()
     }
 
     fn substitute(&mut self, script: &str) -> String {
-        let output = match script.trim_start().strip_prefix('<').filter(|file| !file.starts_with(['<', '(']))
+        let output = match script
+            .trim_start()
+            .strip_prefix('<')
+            .filter(|file| !file.starts_with(['<', '(']) && is_one_word(file))
         {
             Some(file) => self.captured(&format!("cat {file}")),
             None => self.captured(script),
@@ -161,8 +166,15 @@ impl Shell<'_> {
             None => vec![self.expand_text(right)],
         };
         if left.contains('[') {
-            self.expand_text(&left[name.len()..]);
-            values = vec![UNKNOWN.into()];
+            let index = self.expand_text(&left[name.len()..]).trim_matches(['[', ']']).parse::<usize>();
+            let mut elements = self.values_of(name).unwrap_or_default();
+            values = match index {
+                Ok(at) if at <= elements.len() => {
+                    elements.splice(at..elements.len().min(at + 1), values);
+                    elements
+                }
+                _ => vec![UNKNOWN.into()],
+            };
         } else if left.ends_with('+') {
             let earlier = self.values_of(name).unwrap_or_else(|| vec![UNKNOWN.into()]);
             values = [earlier, values].concat();
@@ -190,6 +202,16 @@ impl Shell<'_> {
         }
         vec![self.doubt(list).text]
     }
+}
+
+fn is_one_word(text: &str) -> bool {
+    let Some(Node::Sequence(nodes)) = syntax::parse(&format!(": {text}")) else { return false };
+    let command = match &nodes[..] {
+        [Node::Redirected(inner, _)] => inner,
+        [only] => only,
+        _ => return false,
+    };
+    matches!(command, Node::Simple { words, .. } if words.len() == 2)
 }
 
 /// What one part of a word expands to. Only `"$@"` and arrays have more than one value.

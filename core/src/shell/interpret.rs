@@ -2,15 +2,13 @@
 
 use std::rc::Rc;
 
+use super::builtins::DECLARING;
 use super::stream::Stream;
 use super::syntax::{self, Joint, Node};
-use super::word::is_assignment;
-use super::{STEP, Scope, Shell, UNKNOWN, is_known, readable, scan};
+use super::word::{is_assignment, name_length};
+use super::{STEP, Scope, Shell, UNKNOWN, Variables, is_known, readable, scan};
 use crate::effect::{Effects, Run, Status};
 use crate::text::among;
-
-/// Builtins whose arguments are assignments, which are neither split nor globbed.
-const DECLARING: &str = "export local declare typeset readonly";
 
 impl Shell<'_> {
     pub(super) fn script(&mut self, text: &str, input: &Stream) -> Stream {
@@ -69,29 +67,50 @@ impl Shell<'_> {
             }
             Node::Subshell(inner) => self.subshell(|shell| shell.run(inner, input)),
             Node::Branch(condition, branches) => self.branch(condition, branches, input),
-            Node::While(condition, body) => self.repeat(condition, body, input),
+            Node::While(condition, body) => self.leavable(|shell| shell.repeat(condition, body, input)),
             Node::For { variable, words, body } => {
                 let values = match words {
                     Some(words) => self.expand_all(words),
                     None => self.values_of("@").unwrap_or_else(|| vec![UNKNOWN.into()]),
                 };
-                let mut output = Stream::default();
-                for value in values {
-                    self.set(variable, vec![value]);
-                    output.append(self.unless_fatal(body, input));
-                }
-                output
+                self.leavable(|shell| shell.for_each(variable, values, body, input))
             }
             Node::Function(name, body) => {
                 Rc::make_mut(&mut self.scope.functions).insert(name.clone(), Rc::clone(body));
                 Stream::default()
             }
+            Node::Either(bodies) => self.deeper(|shell| {
+                let mut output = shell.masked(&bodies[0], input);
+                output.append(shell.masked(&bodies[1], input));
+                output
+            }),
             Node::Expand(words) => {
                 words.iter().for_each(|word| _ = self.expand_text(word));
                 Stream::default()
             }
             Node::Unsupported => self.doubt("unsupported shell syntax"),
         }
+    }
+
+    /// Runs a loop or a function, whose later assignments may have been skipped.
+    fn leavable(&mut self, work: impl FnOnce(&mut Self) -> Stream) -> Stream {
+        let outer = self.early_exits.len();
+        let output = work(self);
+        self.early_exits.split_off(outer).iter().for_each(|variables| self.scope.merge_variables(variables));
+        output
+    }
+
+    fn for_each(&mut self, variable: &str, values: Vec<String>, body: &Node, input: &Stream) -> Stream {
+        // A list that is not known may be empty.
+        if values.iter().all(|value| !is_known(value)) {
+            self.early_exits.push(Rc::clone(&self.scope.variables));
+        }
+        let mut output = Stream::default();
+        for value in values {
+            self.set(variable, vec![value]);
+            output.append(self.unless_fatal(body, input));
+        }
+        output
     }
 
     fn masked(&mut self, node: &Node, input: &Stream) -> Stream {
@@ -121,6 +140,7 @@ impl Shell<'_> {
     fn chain(&mut self, links: &[(Joint, Node)], input: &Stream) -> Stream {
         let last_rescue = links.iter().rposition(|(joint, node)| *joint == Joint::Or && !gives_up(node));
         let mut output = Stream::default();
+        let mut if_cut_short = None;
         for (at, (joint, node)) in links.iter().enumerate() {
             if *joint == Joint::And && self.failed {
                 continue;
@@ -132,7 +152,11 @@ impl Shell<'_> {
                 self.failed = false;
                 self.scope.merge(&scope);
             }
+            if !matches!(node, Node::Simple { words, .. } if words.is_empty()) {
+                if_cut_short.get_or_insert_with(|| Rc::clone(&self.scope.variables));
+            }
         }
+        if_cut_short.iter().for_each(|variables| self.scope.merge_variables(variables));
         output
     }
 
@@ -176,9 +200,11 @@ impl Shell<'_> {
         let mut output = Stream::default();
         if program(condition) == "read" {
             let text = self.text_of(input);
-            for line in text.lines() {
+            // `read line || …` may go round once more.
+            let may_go_on = text.is_empty() && matches!(condition, Node::Chain(_));
+            for line in text.lines().chain(may_go_on.then_some("")) {
                 self.masked(condition, &Stream { text: line.to_owned(), ..input.clone() });
-                output.append(self.unless_fatal(body, &Stream::default()));
+                output.append(self.unless_fatal(body, &Stream::unknown()));
             }
             return output;
         }
@@ -199,10 +225,14 @@ impl Shell<'_> {
         self.quoted_sources.clear();
         if words.first().is_none_or(|first| among(first, DECLARING)) {
             for word in assignments.iter().chain(words.iter().skip(1)) {
+                let builtin = words.first().map_or("", String::as_str);
+                if among(builtin, "local declare typeset") && !words.iter().any(|it| it == "-g") {
+                    self.locals.push(word[..name_length(word)].to_owned());
+                }
                 if words.is_empty() || is_assignment(word) {
                     self.assign(word);
                 } else {
-                    self.expand(word);
+                    self.expand(word).iter().for_each(|argument| self.declare(builtin, argument));
                 }
             }
             return Stream::default();
@@ -220,18 +250,16 @@ impl Shell<'_> {
         }
         // `NAME=value command` sets the variable for that command alone.
         for name in assignments.iter().filter_map(|word| Some(word.split_once('=')?.0)) {
-            let variables = Rc::make_mut(&mut self.scope.variables);
-            match outer.get(name) {
-                Some(value) => variables.insert(name.to_owned(), Rc::clone(value)),
-                None => variables.remove(name),
-            };
+            self.scope.restore(name, &outer);
         }
         output
     }
 
     fn call(&mut self, function: &Node, arguments: Vec<String>, input: &Stream) -> Stream {
         let outer = self.scope.arguments.replace(arguments.into());
-        let output = self.deeper(|shell| shell.run(function, input));
+        let (variables, locals) = (Rc::clone(&self.scope.variables), self.locals.len());
+        let output = self.leavable(|shell| shell.deeper(|shell| shell.run(function, input)));
+        self.locals.split_off(locals).iter().for_each(|name| self.scope.restore(name, &variables));
         self.scope.arguments = outer;
         output
     }
@@ -280,11 +308,33 @@ impl Scope {
         if self.directory != other.directory {
             self.directory = None;
         }
-        if Rc::ptr_eq(&self.variables, &other.variables) {
+        if !Rc::ptr_eq(&self.functions, &other.functions) {
+            for (name, theirs) in other.functions.iter() {
+                let ours = Rc::make_mut(&mut self.functions)
+                    .entry(name.clone())
+                    .or_insert_with(|| Rc::clone(theirs));
+                if !Rc::ptr_eq(ours, theirs) {
+                    *ours = Rc::new(Node::Either([Rc::clone(ours), Rc::clone(theirs)]));
+                }
+            }
+        }
+        self.merge_variables(&other.variables);
+    }
+
+    fn restore(&mut self, name: &str, earlier: &Variables) {
+        let variables = Rc::make_mut(&mut self.variables);
+        match earlier.get(name) {
+            Some(value) => variables.insert(name.to_owned(), Rc::clone(value)),
+            None => variables.remove(name),
+        };
+    }
+
+    fn merge_variables(&mut self, other: &Variables) {
+        if Rc::ptr_eq(&self.variables, other) {
             return;
         }
         let variables = Rc::make_mut(&mut self.variables);
-        for (name, theirs) in other.variables.iter() {
+        for (name, theirs) in other.iter() {
             let ours = variables.entry(name.clone()).or_insert_with(|| Rc::clone(theirs));
             if ours.values != theirs.values {
                 Rc::make_mut(ours).values = vec![UNKNOWN.into()];

@@ -37,7 +37,7 @@ const UNKNOWN: char = '\0';
 const FIRST_SELECTION: char = '\u{100000}';
 
 /// The work that one call may cost, in bytes parsed or copied. Past it, the rest is unknown.
-const BUDGET: usize = 4 << 20;
+pub(crate) const BUDGET: usize = 4 << 20;
 
 /// What running one command, or asking one fact, counts against the budget.
 const STEP: usize = 1_000;
@@ -75,6 +75,10 @@ struct Shell<'a> {
     status: Status,
     /// The last command is known to have failed.
     failed: bool,
+    /// The variables at each `return`, `break` and `continue` of the functions and loops under way.
+    early_exits: Vec<Variables>,
+    /// The names that the functions under way have declared for themselves.
+    locals: Vec<String>,
     depth: usize,
     budget: usize,
 }
@@ -85,7 +89,7 @@ struct Scope {
     directory: Option<PathBuf>,
     previous_directory: Option<PathBuf>,
     directory_stack: Vec<Option<PathBuf>>,
-    variables: Rc<BTreeMap<String, Rc<Variable>>>,
+    variables: Variables,
     /// `$0`, `$1` and so on, where they are known.
     arguments: Option<Rc<[String]>>,
     functions: Rc<BTreeMap<String, Rc<syntax::Node>>>,
@@ -93,6 +97,8 @@ struct Scope {
     pipes_fail: bool,
     globs_dotfiles: bool,
 }
+
+type Variables = Rc<BTreeMap<String, Rc<Variable>>>;
 
 #[derive(Clone, Default)]
 struct Variable {
@@ -113,6 +119,8 @@ impl<'a> Shell<'a> {
             git: programs::git::Progress::default(),
             status: Status::Reported,
             failed: false,
+            early_exits: Vec::new(),
+            locals: Vec::new(),
             depth: 0,
             budget: BUDGET,
         }

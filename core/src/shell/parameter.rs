@@ -1,7 +1,7 @@
 //! `$name` and `${name…}`. A variable that the command does not set is unknown, apart from a few that we know.
 
 use super::stream::Stream;
-use super::word::name_length;
+use super::word::{Quoting, name_length};
 use super::{Shell, UNKNOWN, is_known, is_placeholder};
 use crate::text::wildcard;
 
@@ -28,7 +28,11 @@ impl Shell<'_> {
         Some(vec![path.to_string_lossy().into_owned()])
     }
 
-    pub(super) fn parameter(&mut self, body: &str) -> Vec<String> {
+    pub(super) fn parameter(&mut self, body: &str, quoted: bool) -> Vec<String> {
+        if let Some(pointer) = body.strip_prefix('!').filter(|it| name_length(it) == it.len()) {
+            let name = self.values_of(pointer).map(|it| it.concat());
+            return name.and_then(|name| self.values_of(&name)).unwrap_or_else(|| vec![UNKNOWN.into()]);
+        }
         let length = name_length(body).max(usize::from(body.starts_with(['@', '*'])));
         let (name, mut rest) = body.split_at(length);
         let mut values = self.values_of(name).unwrap_or_else(|| vec![UNKNOWN.into()]);
@@ -40,7 +44,8 @@ impl Shell<'_> {
             (index, rest) = (subscript, after);
         }
         if !matches!(index, "@" | "*") {
-            let chosen = self.operand(index).parse().ok().and_then(|at: usize| values.get(at).cloned());
+            let chosen =
+                self.operand(index, Quoting::Bare).parse().ok().and_then(|at: usize| values.get(at).cloned());
             values = vec![chosen.unwrap_or_else(|| UNKNOWN.into())];
         }
         if rest.is_empty() {
@@ -49,10 +54,13 @@ impl Shell<'_> {
         let operators = [":-", ":=", ":+", ":?", "-", "=", "+", "?", "##", "#", "%%", "%", "//", "/"];
         let operator =
             operators.into_iter().find(|it| length > 0 && rest.starts_with(it)).unwrap_or_default();
-        let operand = self.operand(&rest[operator.len()..]);
+        let operand = &rest[operator.len()..];
+        // Within double quotes, single quotes around a default protect nothing.
+        let is_exposed = quoted && operand.starts_with('\'') && operator.ends_with(['-', '=', '+']);
+        let operand = self.operand(operand, if is_exposed { Quoting::Document } else { Quoting::Bare });
         // A variable that is given a default is one that the environment usually lacks.
         if matches!(operator, ":-" | ":=" | "-" | "=")
-            && self.values_of(name).is_none()
+            && self.values_of(name).is_none_or(|values| values == [""])
             && !name.starts_with(|c: char| c.is_ascii_digit())
         {
             if operator.ends_with('=') {
@@ -67,11 +75,11 @@ impl Shell<'_> {
             .collect()
     }
 
-    fn operand(&mut self, word: &str) -> String {
+    fn operand(&mut self, word: &str, quoting: Quoting) -> String {
         if word.contains('$') || word.contains('`') {
-            return self.deeper(|shell| Stream::of(shell.expand_text(word))).text;
+            return self.deeper(|shell| Stream::of(shell.joined(word, quoting))).text;
         }
-        self.expand_text(word)
+        self.joined(word, quoting)
     }
 }
 

@@ -41,14 +41,11 @@ impl Shell<'_> {
                         "<&" | ">&-" | "<&-" => {}
                         ">&" if is_descriptor || argument == UNKNOWN.to_string() => {
                             if is_stdout && argument != "1" {
-                                output = Output::Shown;
+                                self.divert(&mut output, Output::Shown);
                             }
                         }
                         _ if argument == "/dev/stdout" => {}
-                        _ if is_stdout => {
-                            let earlier = std::mem::replace(&mut output, Output::File { argument, appends });
-                            self.deliver(earlier, Stream::default());
-                        }
+                        _ if is_stdout => self.divert(&mut output, Output::File { argument, appends }),
                         _ => self.write(&argument, Stream::unknown(), appends),
                     }
                 }
@@ -72,6 +69,11 @@ impl Shell<'_> {
         self.quoted_sources.clear();
         let text = self.joined(text, quoting);
         Stream { sources: std::mem::take(&mut self.quoted_sources), ..Stream::of(text) }
+    }
+
+    /// A file that a later redirection overrides has still been opened, and emptied.
+    fn divert(&mut self, output: &mut Output, to: Output) {
+        self.deliver(std::mem::replace(output, to), Stream::default());
     }
 
     fn deliver(&mut self, output: Output, stream: Stream) -> Stream {

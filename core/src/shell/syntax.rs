@@ -31,6 +31,8 @@ pub(super) enum Node {
         body: Box<Node>,
     },
     Function(String, Rc<Node>),
+    /// The body of a function that two branches define differently.
+    Either([Rc<Node>; 2]),
     /// Words that are expanded for a test, a pattern or arithmetic, and not run.
     Expand(Vec<String>),
     Unsupported,

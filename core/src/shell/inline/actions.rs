@@ -18,6 +18,10 @@ impl Review<'_, '_, '_> {
             on_receiver.then_some(receiver).iter().chain(arguments).map(|it| self.value(it)).collect();
         let action = action.trim_start_matches("self-");
         if action == "opens" {
+            // Unpacked arguments may hold any mode.
+            if arguments.iter().any(|it| matches!(it, [Mark('*'), ..])) {
+                return false;
+            }
             return self.open(&mut values, arguments);
         }
         let (first, second) =
@@ -57,6 +61,7 @@ impl Review<'_, '_, '_> {
         if std::ptr::eq(self.language, &PERL) {
             // `open(HANDLE, MODE, PATH)`, or the mode in front of the path.
             let spec = values.get(1..).unwrap_or_default().concat();
+            let spec = spec.trim_start();
             let path = spec
                 .trim_start_matches(['<', '>', '+', ' '])
                 .trim_start_matches(":utf8")

@@ -91,7 +91,7 @@ pub(in crate::shell) static PYTHON: Language = Language {
         DataFrame Series array arange describe groupby head info isna mean median nunique std tail to_dict \
         cursor fetchall fetchmany fetchone commit to_string tolist unique value_counts zeros ones",
     forbidden: "eval exec getattr setattr globals locals __import__ __builtins__ __subclasses__ breakpoint \
-        os.open os.fdopen yaml.unsafe_load",
+        argparse.FileType os.open os.fdopen yaml.unsafe_load",
     actions: "
         opens: open ZipFile GzipFile TarFile
         enters: os.chdir

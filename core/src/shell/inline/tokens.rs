@@ -109,6 +109,7 @@ impl<'a> Tokeniser<'a, '_> {
     fn expects_operand(&self) -> bool {
         match self.tokens.last() {
             None => true,
+            Some(last @ Token::Mark('+' | '-')) => self.tokens.iter().nth_back(1) != Some(last),
             Some(Token::Mark(mark)) => {
                 !matches!(mark, ')' | ']') && (*mark != '}' || !self.language.has_line_loops)
             }
@@ -193,6 +194,8 @@ impl<'a> Tokeniser<'a, '_> {
         }
         text.push_str(rest);
         if self.language.name == "Perl" {
+            // `${\ code}` is the other way to put code in a string.
+            self.embedded.extend(text.contains("${\\").then_some("\0"));
             text = text.replace(['$', '@'], "\0");
         }
         unescape(&text)

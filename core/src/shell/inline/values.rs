@@ -145,11 +145,19 @@ impl Review<'_, '_, '_> {
 }
 
 pub(super) fn call_arguments<'t>(after_name: &'t [Token<'t>]) -> Vec<&'t [Token<'t>]> {
-    split_arguments(after_name.strip_prefix(&[Mark('(')]).unwrap_or(after_name))
+    match after_name {
+        // Within parentheses, `if` and `or` are part of an argument.
+        [Mark('('), inside @ ..] => split(inside, false),
+        _ => split_arguments(after_name),
+    }
 }
 
 /// The comma-separated expressions up to the end of the enclosing brackets or statement.
 pub(super) fn split_arguments<'t>(tokens: &'t [Token<'t>]) -> Vec<&'t [Token<'t>]> {
+    split(tokens, true)
+}
+
+fn split<'t>(tokens: &'t [Token<'t>], ends_at_keywords: bool) -> Vec<&'t [Token<'t>]> {
     let mut arguments = Vec::new();
     let (mut start, mut depth) = (0, 0);
     let mut end = tokens.len().min(LONGEST_EXPRESSION);
@@ -159,7 +167,7 @@ pub(super) fn split_arguments<'t>(tokens: &'t [Token<'t>]) -> Vec<&'t [Token<'t>
             Mark(')' | ']' | '}') if depth > 0 => depth -= 1,
             Mark(',') if depth == 0 => arguments.push(&tokens[std::mem::replace(&mut start, at + 1)..at]),
             Mark(')' | ']' | '}' | ';' | ':' | '\n') | Name("or" | "if" | "unless" | "do" | "for")
-                if depth == 0 =>
+                if depth == 0 && (ends_at_keywords || matches!(token, Mark(_))) =>
             {
                 end = at;
                 break;

@@ -31,7 +31,7 @@ fn with_dashes(words: &[String], letters: &str) -> Vec<String> {
     let mut rewritten = vec![words[0].clone()];
     for letter in letters.chars() {
         rewritten.push(format!("-{letter}"));
-        if "fCTXIb".contains(letter) {
+        if "fCTXIbg".contains(letter) {
             rewritten.extend(rest.next());
         }
     }

@@ -6,6 +6,8 @@ use crate::shell::inline::{AWK, Token, tokenise};
 use crate::shell::stream::Stream;
 use crate::shell::{Shell, UNKNOWN};
 
+const MOST_PIECES: usize = 16;
+
 pub(super) fn run(shell: &mut Shell, call: &Invocation, input: &Stream) -> Stream {
     let mut program = call.with_role("code").join("\n");
     for file in call.values("-f --file") {
@@ -23,6 +25,8 @@ pub(super) fn run(shell: &mut Shell, call: &Invocation, input: &Stream) -> Strea
             Token::Name("print" | "printf") => print_depth = Some(depth),
             Token::Mark('(') => depth += 1,
             Token::Mark(')') => depth -= 1,
+            Token::Mark('\n')
+                if matches!(before, Some(Token::Mark(',' | '&' | '|' | '\\' | '?' | ':' | '\n'))) => {}
             Token::Mark(';' | '}' | '\n') => print_depth = None,
             Token::Mark('>') if print_depth.take_if(|it| *it == depth).is_some() => {
                 let appends = after.first() == Some(&Token::Mark('>'));
@@ -33,7 +37,13 @@ pub(super) fn run(shell: &mut Shell, call: &Invocation, input: &Stream) -> Strea
             }
             Token::Mark('|') if before != Some(token) && after.first() != Some(token) => {
                 let reads_output = after.first() == Some(&Token::Name("getline"));
-                let command = value(call, if reads_output { &tokens[at.saturating_sub(1)..] } else { after });
+                let joined = tokens[..at]
+                    .iter()
+                    .rev()
+                    .take(MOST_PIECES)
+                    .take_while(|it| matches!(it, Token::Text(_) | Token::Name(_)));
+                let start = at.saturating_sub(joined.count().max(1));
+                let command = value(call, if reads_output { &tokens[start..] } else { after });
                 shell.subshell(|shell| shell.script_from(&command, &Stream::unknown()));
             }
             Token::Name("system") => {
@@ -62,8 +72,10 @@ pub(super) fn run(shell: &mut Shell, call: &Invocation, input: &Stream) -> Strea
 
 /// A concatenation of strings and of variables from `-v`.
 fn value(call: &Invocation, tokens: &[Token]) -> String {
-    let operands = tokens.iter().filter(|it| **it != Token::Mark('('));
-    let pieces = operands.take(16).map_while(|token| match token {
+    let mut depth = 0;
+    let pieces = tokens.iter().take(MOST_PIECES).map_while(|token| match token {
+        Token::Mark('(') => (depth += 1, Some("")).1,
+        Token::Mark(')') if depth > 1 => (depth -= 1, Some("")).1,
         Token::Text(text) => Some(text.as_str()),
         Token::Name(name) => {
             let assigned = call

@@ -86,7 +86,9 @@ impl Shell<'_> {
         let policy = self.around.policy;
         let is_declared_check = policy.checks.iter().any(|pattern| pattern.matches(&command));
         let is_declared_read = policy.read_only.iter().any(|pattern| pattern.matches(&command));
-        let asks_for_help = call.has("--help") || words[1..] == ["--version"];
+        // After a program's text, `--help` is an argument of that program.
+        let asks_for_help =
+            (call.has("--help") && call.with_role("code").is_empty()) || words[1..] == ["--version"];
         if asks_for_help && (entry.is_some() || !words[0].contains('/')) {
             return Stream::unknown();
         }
@@ -126,6 +128,9 @@ impl Shell<'_> {
     fn invoke(&mut self, call: &Invocation, input: &Stream) -> Stream {
         for directory in call.with_role("chdir") {
             self.scope.directory = self.target(directory).filter(|_| is_known(directory)).map(|it| it.path);
+        }
+        if call.words[0] == "git" {
+            git::run_helpers(self, call);
         }
         let shown = self.apply_roles(call, input);
         if let Some(handler) = handler(call.class) {

@@ -158,7 +158,8 @@ fn parse(script: &str) -> Option<Vec<Step<'_>>> {
                 step.written_file = Some(step.argument).filter(|_| step.command.eq_ignore_ascii_case(&'w'));
             }
             ':' | 'b' | 't' | 'T' | 'q' | 'Q' | 'l' => {
-                rest = rest.trim_start_matches(|c| !matches!(c, ';' | '\n' | '}'))
+                rest =
+                    rest.trim_start_matches(' ').trim_start_matches(|c| !matches!(c, ';' | '\n' | '}' | ' '))
             }
             other if "{=dDgGhHnNpPxzF".contains(other) => {}
             _ => return None,

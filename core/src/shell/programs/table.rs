@@ -253,6 +253,15 @@ impl<'w> Parser<'w> {
     /// Whether the option takes a value.
     fn take(&mut self, name: &str, mut joined: Option<&'w str>, after: &mut &'w [String]) -> bool {
         let entry = self.known_options.iter().copied().find(|option| option.is_named(name));
+        // Handlers know an abbreviated option by its first name.
+        let name = entry
+            .filter(|it| !among(name, it.names))
+            .and_then(|it| it.names.split(' ').next())
+            .unwrap_or(name);
+        if entry.is_none() && name == "--no-dry-run" {
+            self.switches.retain(|switch| !switch.is_named("--dry-run"));
+            self.settle_signature();
+        }
         let roles = entry.map_or("", |it| it.values).split_whitespace();
         let mut values = roles
             .map(|role| {

@@ -37,10 +37,8 @@ pub(super) fn xargs(shell: &mut Shell, call: &Invocation, input: &Stream) -> Str
         .or(implied)
         .filter(|it| call.wrapped.iter().any(|word| word.contains(it)));
     let by_line = marker.is_some() || call.has("-0 --null -d --delimiter");
-    let items: Vec<_> = text
-        .split(|c: char| c == '\n' || (!by_line && c.is_whitespace()))
-        .filter(|it| !it.is_empty())
-        .collect();
+    let items = if by_line { text.split('\n').map(str::to_owned).collect() } else { quoted_items(&text) };
+    let items: Vec<_> = items.iter().map(String::as_str).filter(|it| !it.is_empty()).collect();
     let batch = call.value("-n --max-args -L").and_then(|count| count.parse().ok()).unwrap_or(usize::MAX);
     let mut batches: Vec<_> = items.chunks(if marker.is_some() { 1 } else { batch.max(1) }).collect();
     if batches.is_empty() {
@@ -61,6 +59,22 @@ pub(super) fn xargs(shell: &mut Shell, call: &Invocation, input: &Stream) -> Str
         }
     }
     output
+}
+
+/// `xargs` splits at blanks, unless they are quoted or escaped.
+fn quoted_items(text: &str) -> Vec<String> {
+    let (mut items, mut item) = (Vec::new(), String::new());
+    let mut chars = text.chars();
+    while let Some(c) = chars.next() {
+        match c {
+            '\\' => item.extend(chars.next()),
+            '"' | '\'' => item.extend(chars.by_ref().take_while(|it| *it != c && *it != '\n')),
+            _ if c.is_whitespace() => items.push(std::mem::take(&mut item)),
+            _ => item.push(c),
+        }
+    }
+    items.push(item);
+    items
 }
 
 pub(super) fn interpreter(

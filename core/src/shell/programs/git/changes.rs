@@ -163,3 +163,13 @@ pub(super) fn push(shell: &mut Shell, call: &Invocation, _: &Stream) -> Stream {
     shell.mutate(&call.text());
     Stream::unknown()
 }
+
+/// Remote-tracking branches are only a cache, but `main:main` moves a branch of the user's.
+pub(super) fn fetch(shell: &mut Shell, call: &Invocation, _: &Stream) -> Stream {
+    let mut destinations =
+        call.operands.iter().skip(1).filter_map(|refspec| Some(refspec.split_once(':')?.1));
+    if destinations.any(|it| !it.is_empty() && !it.starts_with("refs/remotes/")) {
+        return shell.keep_books();
+    }
+    Stream::unknown()
+}

@@ -1,10 +1,13 @@
 //! git: pathspecs, aliases, and what one command line has already saved.
 
 mod changes;
+mod clones;
+mod helpers;
 mod queries;
 
 use std::path::PathBuf;
 
+pub(super) use self::helpers::run_helpers;
 pub(super) use self::queries::filter_status;
 use super::Handler;
 use super::table::Invocation;
@@ -24,6 +27,8 @@ pub(in crate::shell) struct Progress {
     added: Vec<Filter>,
     committed: Vec<Filter>,
     stashed: Vec<Target>,
+    /// Where it cloned a repository to, and that repository.
+    clones: Vec<(PathBuf, PathBuf)>,
 }
 
 pub(super) fn handler(name: &str) -> Option<Handler> {
@@ -32,10 +37,13 @@ pub(super) fn handler(name: &str) -> Option<Handler> {
         "@git-alias" => alias,
         "@git-checkout" => changes::checkout,
         "@git-clean" => changes::clean,
+        "@git-clone" => clones::clone,
         "@git-commit" => changes::commit,
         "@git-config" => changes::config,
         "@git-diff" => queries::diff,
+        "@git-fetch" => changes::fetch,
         "@git-files" => queries::files,
+        "@git-foreach" => helpers::for_each_submodule,
         "@git-history" => queries::history,
         "@git-push" => changes::push,
         "@git-ref" => changes::reference,

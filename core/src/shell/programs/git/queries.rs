@@ -6,7 +6,7 @@ use crate::facts::GitState::{self, Clean, Conflicted, Ignored, Staged, Unstaged,
 use crate::shell::programs::table::Invocation;
 use crate::shell::stream::Stream;
 use crate::shell::{Shell, is_known};
-use crate::target::Filter;
+use crate::target::{Filter, Target};
 
 pub(super) fn files(shell: &mut Shell, call: &Invocation, _: &Stream) -> Stream {
     let states: &[GitState] = match (call.has("-o --others"), call.has("-m --modified")) {
@@ -87,7 +87,21 @@ pub(super) fn history(shell: &mut Shell, call: &Invocation, _: &Stream) -> Strea
             ..Stream::unknown()
         };
     }
+    if call.subcommands == ["show"] || (call.subcommands == ["cat-file"] && !call.has("-e -s -t")) {
+        let files = call.operands.iter().filter_map(|object| unmodified_file(shell, object));
+        output.sources.extend(files.flat_map(|file| Stream::file(file, View::WHOLE).sources));
+    }
     // Only a file's own past can revert it; a log or a diff that is saved over a file is an ordinary write.
     output.history.take_if(|_| call.subcommands == ["log"]);
     output
+}
+
+/// The file that `HEAD:path` or `:path` names, if it still holds just that.
+fn unmodified_file(shell: &Shell, object: &str) -> Option<Target> {
+    let (_, path) = object.split_once(':').filter(|(commit, _)| matches!(*commit, "HEAD" | "@" | ""))?;
+    let is_relative = path.starts_with("./") || path.starts_with("../");
+    let start = if is_relative { ".".into() } else { shell.repository()? };
+    let file = shell.entry_target(start.join(path).to_str()?)?;
+    let facts = shell.around.facts;
+    (facts.is_file(file.exact()?) && facts.git_state(&file.path) == Some(Clean)).then_some(file)
 }
