@@ -14,6 +14,7 @@ mod bad_input;
 mod commands;
 mod dialects;
 mod docs;
+mod generated_commands;
 mod install;
 mod labelled_commands;
 mod ownership;
