@@ -9,12 +9,11 @@ use crate::figures::{is_on_path, median, milliseconds, percentile, row, title};
 
 const SIZE: (u16, u16) = (200, 60);
 
-/// Until this is on the screen; with nothing, until anything is.
+/// Until this is on the screen.
 fn launch(command: &Command, text: &str) -> (Terminal, f64) {
     let started = Instant::now();
     let terminal = Terminal::open(command, SIZE);
-    let shown = terminal
-        .when(|screen| screen.contents().trim().contains(text) && !screen.contents().trim().is_empty());
+    let shown = terminal.when(|screen| screen.contents().contains(text));
     (terminal, milliseconds(shown - started))
 }
 
@@ -34,15 +33,18 @@ pub fn first_frames() {
             agent.stage.workspace.display()
         ),
     );
-    let peers = [("codex", "gpt-5.5"), ("grok", "fake")].into_iter().filter(|it| is_on_path(it.0)).map(
-        |(name, model)| {
+    let peers = [("codex", "gpt-5.5", "OpenAI Codex"), ("grok", "fake", "╭")]
+        .into_iter()
+        .filter(|it| is_on_path(it.0))
+        .map(|(name, model, text)| {
             let mut command = agent.stage.command(name);
             command.args(["-m", model]);
-            (name, command)
-        },
-    );
-    for (name, command) in [("**harness**", agent.command(&[]))].into_iter().chain(peers) {
-        row(name, [median((0..10).map(|_| launch(&command, "").1).skip(1))]);
+            (name, command, text)
+        });
+    for (name, command, text) in
+        [("**harness**", agent.command(&[]), "What should be done?")].into_iter().chain(peers)
+    {
+        row(name, [median((0..10).map(|_| launch(&command, text).1).skip(1))]);
     }
 }
 

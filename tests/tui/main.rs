@@ -33,7 +33,7 @@ fn open(agent: &Agent, arguments: &[&str], size: (u16, u16)) -> Terminal {
     const FACTS: &str =
         "provider.scripted.models.scripted = { limit.context = 900000, cost = { input = 0, output = 0 } }";
     let terminal = Terminal::open(&agent.command(&[&["--set", FACTS], arguments].concat()), size);
-    terminal.shows("╰");
+    terminal.shows("· scripted");
     terminal
 }
 

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::context::{self, Window, tokens_in, tokens_in_message, tokens_in_part};
 use super::request::{self, Unanswered};
+use super::session::State;
 use super::setup::Setup;
 use super::transcript::{Place, Transcript};
 use super::turn::{Halt, unless_cancelled};
@@ -69,7 +70,7 @@ impl Strategy for KeepRecent {
     }
 }
 
-/// One turn's count of compactions that have not led to a reply.
+/// One turn's count of compactions that have not helped.
 #[derive(Default)]
 pub struct Compactions {
     in_a_row: u32,
@@ -84,14 +85,11 @@ impl Compactions {
         cancel: &CancellationToken,
     ) -> Result<(), Halt> {
         let config = session.engine.config();
-        let mut has_compacted = false;
         loop {
             let context = context::show(&mut session.state(), &setup.model, config);
             let is_over = std::mem::take(&mut self.is_full)
                 || context.usable.is_some_and(|usable| context.tokens >= usable);
             if !is_over || !is_automatic(session) {
-                // A reply only shows that the last compaction helped if the context then stays under its limit.
-                self.in_a_row *= u32::from(has_compacted);
                 return Ok(());
             }
             if self.in_a_row >= MOST_IN_A_ROW
@@ -100,13 +98,18 @@ impl Compactions {
                 let largest = largest_contributors(&session.state().log);
                 return Err(anyhow!("The context is too large even after compaction. Largest: {largest}. Shorten these, or choose a larger model.").into());
             }
-            (self.in_a_row, has_compacted) = (self.in_a_row + 1, true);
+            self.in_a_row += 1;
             compact(session, setup, None, cancel).await?;
         }
     }
 
-    pub fn after_reply(&mut self, finish: Finish) {
+    /// A compaction has helped once the service counts the request as under the limit.
+    pub fn after_reply(&mut self, state: &State, message: usize, finish: Finish) {
         self.is_full = finish == Finish::ContextFull;
+        let counted = state.log.messages[message].reply().map_or(0, |it| it.spent.usage.prompt());
+        if !self.is_full && state.context.usable.is_none_or(|usable| counted < usable) {
+            self.in_a_row = 0;
+        }
     }
 
     /// A body that is too large in bytes loses its pictures first.

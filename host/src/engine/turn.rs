@@ -161,7 +161,7 @@ impl Running<'_> {
                     continue;
                 }
             };
-            compactions.after_reply(finish);
+            compactions.after_reply(&session.state(), message, finish);
             steps += 1;
             cuts = if matches!(finish, Finish::Length | Finish::ContextFull) { cuts + 1 } else { 0 };
             let has_calls = session.state().log.messages[message].tools().next().is_some();

@@ -119,6 +119,18 @@ impl App {
         Ok(())
     }
 
+    /// A prompt from the command line is sent, unless something has to be settled first.
+    pub async fn start_with(&mut self, prompt: &str) {
+        let project = self.engine.project();
+        self.editor.set(prompt);
+        if !project.is_trusted && !project.locked.is_empty() {
+            self.panels.push(asks::trust(project));
+        } else if self.panels.is_empty() {
+            let sent = self.submit(false).await;
+            self.report(sent);
+        }
+    }
+
     fn has_login(&self) -> bool {
         self.engine.providers().logins().is_ok_and(|all| all.iter().any(|it| it.source.is_some()))
     }

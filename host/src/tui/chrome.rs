@@ -67,8 +67,7 @@ impl Chrome<'_> {
                 FAINT,
             ));
         }
-        let queued: Vec<_> =
-            state.queue.iter().filter(|it| it.origin == Origin::Human && self.view.is_busy()).collect();
+        let queued: Vec<_> = state.queue.iter().filter(|it| it.origin == Origin::Human).collect();
         for prompt in &queued[queued.len().saturating_sub(MOST_LISTED)..] {
             let when = format!(
                 "  {} · {} edits",

@@ -77,21 +77,21 @@ pub async fn run(
     );
     let (sender, mut news) = unbounded_channel();
     let mut app = App::new(launch, sender)?;
-    let which = which(&app.engine).await?;
-    app.begin(which).await?;
-    let project = app.engine.project();
-    app.editor.set(prompt);
-    if !project.is_trusted && !project.locked.is_empty() {
-        app.panels.push(panels::asks::trust(project));
-    } else if app.panels.is_empty() {
-        let sent = app.submit(false).await;
-        app.report(sent);
-    }
     terminal::restore_on_panic();
     let (signalled, mut suspensions) =
         (crate::cli::termination()?, signal(SignalKind::from_raw(rustix::process::Signal::TSTP.as_raw()))?);
+    let session = async {
+        // The editor is there to type into while the store opens and a local server is asked for its models.
+        let mut screen = Screen::take(app.engine.config().config.tui.mouse)?;
+        app.flash = Some(String::new());
+        screen.draw(|frame| app.draw(frame))?;
+        app.flash = None;
+        app.begin(which(&app.engine).await?).await?;
+        app.start_with(prompt).await;
+        serve(&mut app, screen, &mut news, &mut suspensions).await
+    };
     let outcome = tokio::select! {
-        outcome = serve(&mut app, &mut news, &mut suspensions) => outcome.map(|()| 0),
+        outcome = session => outcome.map(|()| 0),
         code = signalled => Ok(code),
     };
     app.engine.shut_down().await;
@@ -102,11 +102,12 @@ pub async fn run(
 /// Gives the terminal back for as long as something else needs it.
 async fn serve(
     app: &mut App,
+    mut screen: Screen,
     news: &mut UnboundedReceiver<News>,
     suspensions: &mut Signal,
 ) -> anyhow::Result<()> {
     loop {
-        match interact(app, news, suspensions).await? {
+        match interact(app, screen, news, suspensions).await? {
             Exit::Quit => return Ok(()),
             Exit::Suspend => terminal::stop_process()?,
             Exit::Editor => {
@@ -114,15 +115,16 @@ async fn serve(
                 app.report(edited);
             }
         }
+        screen = Screen::take(app.engine.config().config.tui.mouse)?;
     }
 }
 
 async fn interact(
     app: &mut App,
+    mut screen: Screen,
     news: &mut UnboundedReceiver<News>,
     suspensions: &mut Signal,
 ) -> anyhow::Result<Exit> {
-    let mut screen = Screen::take(app.engine.config().config.tui.mouse)?;
     let mut input = EventStream::new();
     let (mut drawn, mut due) = (Instant::now(), Some(Instant::now()));
     loop {
