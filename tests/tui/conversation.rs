@@ -172,3 +172,24 @@ fn compact_export_copy_and_the_users_own_command_work() {
     says!(agent.model.side_requests()[0].body, "the birds", "42");
     says!(agent.stage.text("out.md").unwrap(), "pelican");
 }
+
+#[test]
+fn a_long_history_is_sent_whole_and_an_undone_one_is_not() {
+    let echo = |n| bash(&format!("echo pelican{n}")).thinking("Hm.");
+    let agent = Agent::following(
+        [done()].into_iter().chain((0..80).map(echo)).chain([Step::say("The end.")]).collect(),
+    );
+    let terminal = started(&agent);
+    finished(finished(&terminal, "Done.").press("again\r"), "The end.");
+    agent.assert_append_only(TASK);
+    assert_eq!(agent.results(), (0..80).map(|n| format!("pelican{n}")).collect::<Vec<_>>());
+    let before = agent.model.requests().len();
+    terminal
+        .press("/undo\r")
+        .shows("changed no files")
+        .press("y")
+        .shows("> again")
+        .press(ENTER)
+        .shows("The end.");
+    assert!(!agent.model.requests()[before].body.contains("pelican") && agent.model.rejections().is_empty());
+}

@@ -1,4 +1,4 @@
-//! Makes room in the context: by a summary of the older messages, or by pruning old outputs.
+//! Makes room in the context, by a summary of the older messages.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use super::context::{self, Window, tokens_in, tokens_in_message, tokens_in_part}
 use super::request::{self, Unanswered};
 use super::session::State;
 use super::setup::Setup;
-use super::transcript::{Place, Transcript};
+use super::transcript::Transcript;
 use super::turn::{Halt, unless_cancelled};
 use super::{Session, admit};
 use crate::history::{Body, Message, Origin, Source, name_of};
@@ -21,8 +21,6 @@ use crate::provider::{ErrorKind, Finish, LlmError};
 
 const MOST_IN_A_ROW: u32 = 2;
 const LONGEST_QUOTED_OUTPUT: usize = 2_000;
-const PRUNING_SPARES: u64 = 40_000;
-const LEAST_WORTH_PRUNING: u64 = 20_000;
 
 /// Decides what a compaction keeps word for word, and what its summariser reads of the rest.
 trait Strategy {
@@ -115,8 +113,11 @@ impl Compactions {
     /// A body that is too large in bytes loses its pictures first.
     pub fn after_overflow(&mut self, session: &Session, mut error: LlmError) -> Result<(), Halt> {
         let mut state = session.state();
-        if error.status == Some(413) && !state.memory.media.is_empty() {
-            state.memory.media_from = state.log.next_seq();
+        let sent = state.log.window_from(state.memory.encoder.media_from).messages;
+        if error.status == Some(413)
+            && sent.iter().flat_map(|it| &it.parts).any(|it| !context::attachments(&it.body).is_empty())
+        {
+            state.memory.encoder.media_from = state.log.next_seq();
             state.log.start_epoch();
             return Ok(());
         }
@@ -251,32 +252,4 @@ fn largest_contributors(log: &Transcript) -> String {
         .map(|(tokens, name)| format!("{name} ({tokens} tokens)"))
         .collect::<Vec<_>>()
         .join(", ")
-}
-
-/// Spares the last two turns, then the newest outputs, and all skills.
-pub fn prune_if_wanted(session: &Session) {
-    let log = &mut session.state().log;
-    let humans = log.visible().iter().enumerate().rev().filter(|(_, it)| it.is_human());
-    let Some((end, _)) = { humans }.nth(1).filter(|_| session.engine.config().compaction.prune) else {
-        return;
-    };
-    let start = log.window().messages.first().map_or(0, |it| it.info.seq);
-    let (mut seen, mut freed, mut doomed) = (0, 0, Vec::new());
-    for (at, message) in
-        log.messages[..end].iter().enumerate().rev().take_while(|(_, it)| it.info.seq >= start)
-    {
-        for (part, body) in message.parts.iter().map(|it| &it.body).enumerate().rev() {
-            let Body::Tool(tool) = body else { continue };
-            let tokens = if tool.pruned || tool.name == "skill" { 0 } else { tokens_in(&tool.output) };
-            seen += tokens;
-            if seen > PRUNING_SPARES && tokens > 0 {
-                freed += tokens;
-                doomed.push(Place(at, part));
-            }
-        }
-    }
-    if freed > LEAST_WORTH_PRUNING {
-        doomed.into_iter().for_each(|place| log.update_tool(place, |tool| tool.pruned = true));
-        log.start_epoch();
-    }
 }

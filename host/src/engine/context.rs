@@ -1,11 +1,11 @@
 //! The part of the history that a request holds, and its size in tokens.
 
-use super::session::{Session, State};
+use super::session::State;
 use super::transcript::Transcript;
 use crate::config::Config;
-use crate::history::{Attachment, Body, Message, ToolState};
+use crate::history::{Attachment, Body, Message};
 use crate::protocol::{Change, ContextUse};
-use crate::provider::{Item, Media, Model, OUTPUT_CAP};
+use crate::provider::{Model, OUTPUT_CAP};
 
 const MOST_RESERVED: u64 = 20_000;
 const TOKENS_PER_PICTURE: u64 = 1_500;
@@ -18,28 +18,21 @@ pub struct Window<'a> {
 
 impl Transcript {
     pub fn window(&self) -> Window<'_> {
+        self.window_from(0)
+    }
+
+    /// Only its messages from this `seq` on. The summary comes before them all.
+    pub fn window_from(&self, seq: u64) -> Window<'_> {
         fn compaction(message: &Message) -> Option<(&str, u64, u64)> {
             let Body::Compaction { summary, tail_start } = &message.parts.first()?.body else { return None };
             Some((summary, *tail_start, message.info.seq))
         }
-        let all = self.visible();
+        let all = &self.visible()[self.visible().partition_point(|it| it.info.seq < seq)..];
         let latest = all.iter().rev().find_map(compaction);
         let kept = &all[all.partition_point(|it| latest.is_some_and(|(_, start, _)| it.info.seq < start))..];
         let messages =
             kept.iter().filter(|it| compaction(it).is_none_or(|own| Some(own) == latest)).collect();
-        Window { summary: latest.map(|(summary, ..)| summary), messages }
-    }
-}
-
-/// Loads the attachments that the next request needs, and forgets the others.
-pub fn load_media(session: &Session, state: &mut State) {
-    let mut known = std::mem::take(&mut state.memory.media);
-    for message in state.log.window().messages.into_iter().filter(|it| it.info.seq >= state.memory.media_from)
-    {
-        for Attachment { blob, .. } in message.parts.iter().flat_map(|part| attachments(&part.body)) {
-            let data = known.remove(blob).or_else(|| session.engine.blobs.base64(blob).ok());
-            state.memory.media.extend(data.map(|data| (blob.clone(), data)));
-        }
+        Window { summary: latest.filter(|_| seq == 0).map(|(summary, ..)| summary), messages }
     }
 }
 
@@ -49,43 +42,6 @@ pub fn attachments(body: &Body) -> &[Attachment] {
         Body::Tool(tool) if !tool.pruned => &tool.attachments,
         _ => &[],
     }
-}
-
-/// `pruned` stands in for outputs that were removed.
-pub fn items<'a>(state: &'a State, pruned: &'a str) -> Vec<Item<'a>> {
-    let Window { summary, messages } = state.log.window();
-    let mut items: Vec<_> = summary.map(Item::User).into_iter().collect();
-    for message in messages {
-        let media = |attachment: &'a Attachment| {
-            let base64 = state
-                .memory
-                .media
-                .get(&attachment.blob)
-                .filter(|_| message.info.seq >= state.memory.media_from)?;
-            Some(Media { mime: &attachment.mime, name: &attachment.name, base64 })
-        };
-        let is_replayed = message.info.epoch == state.log.info.epoch;
-        items.extend(message.parts.iter().filter_map(|part| match &part.body {
-            Body::Text(it) if message.reply().is_none() => Some(Item::User(&it.text)),
-            Body::Text(it) => {
-                Some(Item::Text { text: &it.text, opaque: it.opaque.as_ref().filter(|_| is_replayed) })
-            }
-            Body::Reasoning { text, opaque: Some(opaque) } if is_replayed => {
-                Some(Item::Reasoning { text, opaque })
-            }
-            Body::File(attachment) => media(attachment).map(Item::UserMedia),
-            Body::Tool(it) => Some(Item::Call { id: &it.call_id, name: &it.name, arguments: &it.arguments }),
-            _ => None,
-        }));
-        // Calls and results come from the same parts, so neither can be without the other.
-        items.extend(message.tools().map(|tool| Item::Result {
-            call_id: &tool.call_id,
-            text: if tool.pruned { pruned } else { &tool.output },
-            is_error: tool.state != ToolState::Completed,
-            media: tool.attachments.iter().filter(|_| !tool.pruned).filter_map(media).collect(),
-        }));
-    }
-    items
 }
 
 pub fn tokens_in(text: &str) -> u64 {

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::asks::Asks;
 use super::{Session, Shared, context};
-use crate::history::{Body, Job, JobState, SessionInfo, ToolState, new_id, now};
+use crate::history::{Body, Job, JobState, SessionInfo, new_id, now};
 use crate::protocol::{Change, Open, Snapshot};
 use crate::store::Stored;
 
@@ -150,20 +150,6 @@ pub async fn repair(session: &Session) -> anyhow::Result<()> {
         }
     }
     session.commit().await
-}
-
-impl super::transcript::Transcript {
-    pub fn fail_unfinished_calls(&mut self, message: usize, why: &str) {
-        for part in 0..self.messages[message].parts.len() {
-            if matches!(&self.messages[message].parts[part].body, Body::Tool(tool) if !tool.state.is_final())
-            {
-                let place = super::transcript::Place(message, part);
-                self.update_tool(place, |tool| {
-                    (tool.state, tool.output) = (ToolState::Error, why.to_owned())
-                });
-            }
-        }
-    }
 }
 
 /// A session that is not open here, as it is stored.

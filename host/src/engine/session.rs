@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use omg_adapter::event::{Answer, Happening};
 use omg_core::Caller;
-use omg_core::text::Digest;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use tokio::sync::{Notify, Semaphore};
@@ -17,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::Shared;
 use super::asks::Asks;
 use super::doom::Repeats;
+use super::encoding::Encoder;
 use super::jobs::LiveJob;
 use super::transcript::Transcript;
 use crate::history::{Job, Spent, now};
@@ -71,10 +71,7 @@ pub struct Memory {
     /// Subagents that the user named in this turn, which need no ask.
     pub named_agents: Vec<String>,
     pub repeats: Repeats,
-    /// Attachments, in base64.
-    pub media: BTreeMap<Digest, String>,
-    /// Attachments in messages before this `seq` made a request too large.
-    pub media_from: u64,
+    pub encoder: Encoder,
     /// By epoch.
     pub instructions_given: BTreeSet<(u32, PathBuf)>,
     /// The hash of each line, as it was last shown with an anchor.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
+use super::encoding::encode;
 use super::request::{self, Sink, Unanswered};
 use super::setup::Setup;
 use super::transcript::Place;
@@ -12,7 +13,7 @@ use super::turn::Halt;
 use super::{Session, context};
 use crate::history::{Body, Reply, Role, ToolPart, ToolState};
 use crate::protocol::{Ending, Status};
-use crate::provider::{Encoded, ErrorKind, Finish, Initiator, LlmError, LlmEvent, Request};
+use crate::provider::{ErrorKind, Finish, Initiator, LlmError, LlmEvent};
 
 const SAVE_EVERY: Duration = Duration::from_millis(500);
 
@@ -67,23 +68,6 @@ pub async fn run(
         }
         log.start_epoch();
     }
-}
-
-fn encode(session: &Session, setup: &Setup, initiator: Initiator, forbids_calls: bool) -> Encoded {
-    let mut state = session.state();
-    context::load_media(session, &mut state);
-    let prefix = state.log.prefix.as_deref();
-    setup.model.encode(&Request {
-        session: &session.id,
-        system: prefix.map_or("", |it| &it.system),
-        tools: prefix.map_or(&[], |it| &it.tools),
-        items: context::items(&state, session.engine.texts.get("pruned")),
-        forbids_calls,
-        effort: state.log.info.effort.as_deref(),
-        temperature: setup.agent.settings.temperature,
-        options: setup.agent.settings.options.as_ref(),
-        initiator,
-    })
 }
 
 /// Some local servers cut the input to their context size, and say nothing.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::Prefix;
 use super::bus::Bus;
 use crate::history::{
-    Body, Job, Message, MessageInfo, Origin, Part, Queued, Reply, Role, SessionInfo, Todo, ToolPart, new_id,
-    now,
+    Body, Job, Message, MessageInfo, Origin, Part, Queued, Reply, Role, SessionInfo, Todo, ToolPart,
+    ToolState, new_id, now,
 };
 use crate::protocol::Change;
 use crate::store::{Stored, Write};
@@ -179,6 +179,18 @@ impl Transcript {
                 change(tool);
             }
         });
+    }
+
+    pub fn fail_unfinished_calls(&mut self, message: usize, why: &str) {
+        for part in 0..self.messages[message].parts.len() {
+            if matches!(&self.messages[message].parts[part].body, Body::Tool(tool) if !tool.state.is_final())
+            {
+                let place = Place(message, part);
+                self.update_tool(place, |tool| {
+                    (tool.state, tool.output) = (ToolState::Error, why.to_owned())
+                });
+            }
+        }
     }
 
     pub fn stage_part(&mut self, Place(message, part): Place) {

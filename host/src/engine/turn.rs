@@ -12,7 +12,7 @@ use super::compaction::{self, Compactions};
 use super::session::{Session, State};
 use super::setup::Setup;
 use super::step::{self, Stepped};
-use super::{admit, board, calls};
+use super::{admit, board, calls, pruning};
 use crate::history::{Body, Origin, Source, name_of};
 use crate::protocol::{Change, Ending, Status, Turn};
 use crate::provider::{Finish, Initiator, LlmError};
@@ -99,7 +99,7 @@ async fn drive(session: Arc<Session>, activity: Activity, cancel: CancellationTo
     if let Some(last) = last {
         session.state().log.fail_unfinished_calls(last, "This call did not run.");
     }
-    compaction::prune_if_wanted(&session);
+    pruning::prune_if_wanted(&session);
     session.show_gates().await;
     let saved = session.commit().await.map_err(Halt::from);
     let is_unverified = turn.is_unverified;

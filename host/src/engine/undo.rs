@@ -177,6 +177,7 @@ pub fn plan(session: &Session) -> anyhow::Result<UndoPlan> {
 pub async fn undo(session: &Arc<Session>) -> anyhow::Result<()> {
     let (from, plan, restored) = last_turn(session)?;
     let files = restore(&session.engine, "undo", &restored)?;
+    session.state().memory.encoder.unseal();
     {
         let log = &mut session.state().log;
         let hidden: Vec<_> =

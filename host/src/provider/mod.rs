@@ -32,3 +32,4 @@ pub use self::registry::{ModelInfo, Providers};
 pub use self::request::{Initiator, Item, Media, Request, ToolSpec};
 pub use self::settings::{Limits, ModelSettings, ProviderSettings, Thinking, Wire};
 pub use self::stream::LlmStream;
+pub use self::wire::Sealed;

@@ -1,18 +1,19 @@
 //! One model of one provider, ready to be asked.
 
+use std::convert::Infallible;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::Method;
-use reqwest::header::{ACCEPT, CONTENT_TYPE};
+use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
+use reqwest::{Body, Method};
 
 use super::endpoint::{Endpoint, read_failure};
 use super::failure::Failure;
 use super::presets::{COPILOT, gpt_generation};
 use super::wire::Codec;
-use super::{ErrorKind, Initiator, Item, Limits, LlmError, LlmStream, Request, Usage};
+use super::{ErrorKind, Initiator, Item, Limits, LlmError, LlmStream, Request, Sealed, Usage};
 
 /// No reply is allowed more tokens than this, whatever the model could write.
 pub const OUTPUT_CAP: u64 = 32_000;
@@ -31,22 +32,18 @@ pub struct Model {
 /// A request as it will be sent, and sent again if it must be retried.
 #[derive(Clone, Debug)]
 pub struct Encoded {
-    body: Bytes,
+    pieces: Vec<Bytes>,
     initiator: Initiator,
     has_images: bool,
 }
 
 impl Encoded {
-    pub fn body(&self) -> &[u8] {
-        &self.body
-    }
-
     pub fn len(&self) -> usize {
-        self.body.len()
+        self.pieces.iter().map(Bytes::len).sum()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.body.is_empty()
+        self.len() == 0
     }
 }
 
@@ -75,16 +72,13 @@ impl Model {
     }
 
     pub fn encode(&self, request: &Request) -> Encoded {
-        let media = request.items.iter().flat_map(|item| match item {
-            Item::UserMedia(media) => std::slice::from_ref(media),
-            Item::Result { media, .. } => media,
-            _ => &[],
-        });
-        Encoded {
-            body: self.codec.encode(request).into(),
-            initiator: request.initiator,
-            has_images: media.into_iter().any(|it| self.codec.takes_image(it)),
-        }
+        let (pieces, has_images) = self.codec.encode(request);
+        Encoded { pieces, initiator: request.initiator, has_images }
+    }
+
+    /// Adds items that every later request will start with.
+    pub fn seal(&self, sealed: &mut Sealed, items: &[Item]) {
+        self.codec.seal(sealed, items);
     }
 
     /// Fails, now or in the stream, if the service is silent for as long as `idle`.
@@ -94,7 +88,10 @@ impl Model {
             .request(Method::POST, self.codec.path())
             .header(CONTENT_TYPE, "application/json")
             .header(ACCEPT, "text/event-stream")
-            .body(encoded.body.clone());
+            .header(CONTENT_LENGTH, encoded.len())
+            .body(Body::wrap_stream(futures_util::stream::iter(
+                encoded.pieces.clone().into_iter().map(Ok::<_, Infallible>),
+            )));
         if self.codec.provider == COPILOT {
             let initiator = if encoded.initiator == Initiator::User { "user" } else { "agent" };
             request = request.header("openai-intent", "conversation-edits").header("x-initiator", initiator);

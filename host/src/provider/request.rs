@@ -9,6 +9,8 @@ pub struct Request<'a> {
     pub session: &'a str,
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
+    /// The history before `items`.
+    pub sealed: Option<&'a super::Sealed>,
     /// Adjacent items of one side form a message. The results of a reply's calls follow it at once, in order.
     pub items: Vec<Item<'a>>,
     /// The tools stay listed, but none may be called.

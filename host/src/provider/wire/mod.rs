@@ -7,6 +7,7 @@ mod anthropic;
 mod chat;
 mod reply;
 mod responses;
+mod sealed;
 #[cfg(test)]
 mod tests;
 mod turns;
@@ -15,6 +16,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 pub(super) use self::reply::Reply;
+pub use self::sealed::Sealed;
 use super::failure::Failure;
 use super::presets::{COPILOT, gpt_generation};
 use super::{ErrorKind, Media, ModelSettings, OUTPUT_CAP, Request, Thinking, Usage, Wire};
@@ -70,15 +72,6 @@ impl Codec {
         }
     }
 
-    pub fn encode(&self, request: &Request) -> Vec<u8> {
-        let turns = turns::arrange(self, &request.items);
-        match self.wire {
-            Wire::Anthropic => anthropic::encode(self, request, &turns),
-            Wire::Responses => responses::encode(self, request, &turns),
-            Wire::Chat => chat::encode(self, request, &turns),
-        }
-    }
-
     pub fn decoder(&self) -> Box<dyn Decoder> {
         match self.wire {
             Wire::Anthropic => Box::new(anthropic::Decode::default()),
@@ -125,7 +118,8 @@ impl Codec {
         (!is_refused && self.facts.limit.context.is_none_or(|context| limit < context)).then_some(limit)
     }
 
-    /// Joins the small `parameters`, which options may change, to the large and borrowed `conversation`.
+    /// Joins the small `parameters`, which options may change, to the `conversation`, whose last field is
+    /// the list that the history goes in.
     fn body(&self, request: &Request, parameters: Value, conversation: impl Serialize) -> Vec<u8> {
         #[derive(Serialize)]
         struct Body<C> {
@@ -144,11 +138,14 @@ impl Codec {
         merged.retain(|key, _| {
             !matches!(&**key, "stream" | "system" | "instructions" | "tools" | "messages" | "input")
         });
-        let mut bytes = Vec::with_capacity(32 << 10);
-        serde_json::to_writer(&mut bytes, &Body { parameters: merged, stream: true, conversation })
-            .expect("a request has only string keys");
-        bytes
+        to_json(&Body { parameters: merged, stream: true, conversation })
     }
+}
+
+fn to_json(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(16 << 10);
+    serde_json::to_writer(&mut bytes, value).expect("a request has only string keys");
+    bytes
 }
 
 /// Objects merge, null removes, and anything else replaces.

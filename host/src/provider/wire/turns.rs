@@ -39,10 +39,9 @@ pub(super) enum Said<'a> {
     Call { id: Cow<'a, str>, name: &'a str, arguments: &'a str },
 }
 
-pub(super) fn arrange<'a>(codec: &Codec, items: &[Item<'a>]) -> Vec<Turn<'a>> {
+pub(super) fn arrange<'a>(codec: &Codec, items: &[Item<'a>], ids: &mut CallIds<'a>) -> Vec<Turn<'a>> {
     let is_assistants =
         |item: &Item| matches!(item, Item::Text { .. } | Item::Reasoning { .. } | Item::Call { .. });
-    let mut ids = CallIds::default();
     let mut turns = Vec::new();
     for side in items.chunk_by(|a, b| is_assistants(a) == is_assistants(b)) {
         let (mut said, mut results, mut content) = (Vec::new(), Vec::new(), Vec::new());
@@ -74,6 +73,31 @@ pub(super) fn arrange<'a>(codec: &Codec, items: &[Item<'a>]) -> Vec<Turn<'a>> {
         }
     }
     turns
+}
+
+/// How the reply to the latest prompt began.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Opening {
+    #[default]
+    NotYet,
+    WithReasoning,
+    Without,
+}
+
+impl Opening {
+    pub fn after(self, turns: &[Turn]) -> Self {
+        turns.iter().fold(self, |opening, turn| match turn {
+            Turn::User { results, .. } if results.is_empty() => Self::NotYet,
+            Turn::Assistant(said) if opening == Self::NotYet => {
+                if matches!(said.first(), Some(Said::Reasoning { .. })) {
+                    Self::WithReasoning
+                } else {
+                    Self::Without
+                }
+            }
+            _ => opening,
+        })
+    }
 }
 
 /// Reasoning that led to nothing, as after an interruption, is refused when it is sent back.
@@ -111,19 +135,24 @@ fn attach<'a>(codec: &Codec, media: Media<'a>) -> Content<'a> {
 
 /// Makes ids acceptable to every service, since a session can move between them. Some servers number the
 /// calls of each reply from zero, and others refuse an id that occurs twice.
-#[derive(Default)]
-struct CallIds<'a> {
-    /// How many calls and how many results have had each id.
-    uses: HashMap<&'a str, (usize, usize)>,
+pub(super) struct CallIds<'a> {
+    /// How many sealed calls have had each id.
+    pub earlier: &'a HashMap<String, usize>,
+    /// How many calls and how many results have had each id, those included.
+    pub uses: HashMap<&'a str, (usize, usize)>,
 }
 
 impl<'a> CallIds<'a> {
+    fn counts(&mut self, id: &'a str) -> &mut (usize, usize) {
+        self.uses.entry(id).or_insert_with(|| self.earlier.get(id).map_or((0, 0), |count| (*count, *count)))
+    }
+
     fn call(&mut self, id: &'a str) -> Cow<'a, str> {
-        Self::next(id, &mut self.uses.entry(id).or_default().0)
+        Self::next(id, &mut self.counts(id).0)
     }
 
     fn result(&mut self, id: &'a str) -> Cow<'a, str> {
-        Self::next(id, &mut self.uses.entry(id).or_default().1)
+        Self::next(id, &mut self.counts(id).1)
     }
 
     fn next(id: &'a str, uses: &mut usize) -> Cow<'a, str> {

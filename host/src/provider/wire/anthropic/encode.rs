@@ -3,7 +3,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::provider::wire::turns::{
-    Content, Said, TextOrParts, Turn, object_or_empty, without_trailing_reasoning,
+    Content, Opening, Said, TextOrParts, Turn, object_or_empty, without_trailing_reasoning,
 };
 use crate::provider::wire::{Codec, non_empty};
 use crate::provider::{Media, OUTPUT_CAP, Request, Thinking};
@@ -18,7 +18,7 @@ struct Conversation<'a> {
     tools: Vec<Tool<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     system: Vec<Marked<'a>>,
-    messages: Vec<Message<'a>>,
+    messages: [(); 0],
 }
 
 #[derive(Serialize)]
@@ -89,14 +89,18 @@ struct Source<'a> {
     data: &'a str,
 }
 
-pub fn encode(codec: &Codec, request: &Request, turns: &[Turn]) -> Vec<u8> {
+pub fn history<'a>(turns: &'a [Turn], ends_request: bool) -> impl Serialize + 'a {
     let mut messages: Vec<_> = turns.iter().map(message).collect();
     // The end of this request, and the end of the one before: a marker looks back only 20 blocks.
-    for message in messages.iter_mut().rev().filter(|it| it.role == "user").take(2) {
+    for message in messages.iter_mut().rev().filter(|it| ends_request && it.role == "user").take(2) {
         if let Some(last) = message.content.last_mut() {
             last.cache_control = Some(CacheControl::Ephemeral);
         }
     }
+    messages
+}
+
+pub fn head(codec: &Codec, request: &Request, opening: Opening) -> Vec<u8> {
     let system = (!request.system.trim().is_empty()).then_some(Marked {
         block: Block::Text { text: request.system },
         cache_control: Some(CacheControl::Ephemeral),
@@ -108,11 +112,11 @@ pub fn encode(codec: &Codec, request: &Request, turns: &[Turn]) -> Vec<u8> {
         // Without it a large write looks like a stall. Gateways refuse fields that they do not know.
         eager_input_streaming: codec.provider == "anthropic",
     });
-    let conversation = Conversation { tools: tools.collect(), system: Vec::from_iter(system), messages };
-    codec.body(request, parameters(codec, request, turns), conversation)
+    let conversation = Conversation { tools: tools.collect(), system: Vec::from_iter(system), messages: [] };
+    codec.body(request, parameters(codec, request, opening), conversation)
 }
 
-fn parameters(codec: &Codec, request: &Request, turns: &[Turn]) -> Value {
+fn parameters(codec: &Codec, request: &Request, opening: Opening) -> Value {
     let max_tokens = codec.facts.limit.output.map_or(OUTPUT_CAP, |it| it.min(OUTPUT_CAP));
     let effort = codec.effort(request);
     let mut parameters = match (codec.facts.thinking, effort) {
@@ -120,7 +124,8 @@ fn parameters(codec: &Codec, request: &Request, turns: &[Turn]) -> Value {
         (Some(Thinking::Budget), _) => {
             let wanted = BUDGETS.iter().find(|(name, _)| Some(*name) == effort);
             let budget = wanted.map(|(_, tokens)| (*tokens).min(max_tokens * 3 / 4));
-            let budget = budget.filter(|it| *it >= SMALLEST_BUDGET && !began_without_thinking(turns));
+            // The service refuses to go on with a loop of tool calls that has lost its opening thought.
+            let budget = budget.filter(|it| *it >= SMALLEST_BUDGET && opening != Opening::Without);
             json!({"thinking": budget.map(|it| json!({"type": "enabled", "budget_tokens": it}))})
         }
         _ => json!({
@@ -136,13 +141,6 @@ fn parameters(codec: &Codec, request: &Request, turns: &[Turn]) -> Value {
         parameters["tool_choice"] = json!({"type": "none"});
     }
     parameters
-}
-
-/// With a budget, the service refuses to go on with a loop of tool calls that has lost its opening thought.
-fn began_without_thinking(turns: &[Turn]) -> bool {
-    let is_prompt = |turn: &Turn| matches!(turn, Turn::User { results, .. } if results.is_empty());
-    let opening = turns.iter().rposition(is_prompt).and_then(|prompt| turns.get(prompt + 1));
-    matches!(opening, Some(Turn::Assistant(said)) if !matches!(said.first(), Some(Said::Reasoning { .. })))
 }
 
 fn message<'a>(turn: &'a Turn) -> Message<'a> {

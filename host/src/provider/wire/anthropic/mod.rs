@@ -4,4 +4,4 @@ mod decode;
 mod encode;
 
 pub(super) use self::decode::Decode;
-pub(super) use self::encode::{BUDGETS, encode};
+pub(super) use self::encode::{BUDGETS, head, history};

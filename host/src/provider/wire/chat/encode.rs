@@ -90,9 +90,8 @@ struct File<'a> {
     file_data: DataUrl<'a>,
 }
 
-pub fn encode(codec: &Codec, request: &Request, turns: &[Turn]) -> Vec<u8> {
-    let mut messages =
-        Vec::from_iter((!request.system.is_empty()).then_some(Message::System { content: request.system }));
+pub fn history<'a>(turns: &'a [Turn]) -> impl Serialize + 'a {
+    let mut messages = Vec::new();
     for turn in turns {
         match turn {
             Turn::User { results, content } => {
@@ -104,6 +103,12 @@ pub fn encode(codec: &Codec, request: &Request, turns: &[Turn]) -> Vec<u8> {
             Turn::Assistant(said) => messages.push(assistant_message(said)),
         }
     }
+    messages
+}
+
+pub fn head(codec: &Codec, request: &Request) -> Vec<u8> {
+    let messages =
+        Vec::from_iter((!request.system.is_empty()).then_some(Message::System { content: request.system }));
     let tools = request.tools.iter().map(|tool| Tool {
         function: Definition {
             name: &tool.name,

@@ -12,7 +12,7 @@ struct Conversation<'a> {
     instructions: &'a str,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Tool<'a>>,
-    input: Vec<Input<'a>>,
+    input: [(); 0],
 }
 
 #[derive(Serialize)]
@@ -61,7 +61,7 @@ enum Part<'a> {
     OutputText { text: &'a str },
 }
 
-pub fn encode(codec: &Codec, request: &Request, turns: &[Turn]) -> Vec<u8> {
+pub fn history<'a>(turns: &'a [Turn]) -> impl Serialize + 'a {
     let mut input = Vec::new();
     for turn in turns {
         match turn {
@@ -83,13 +83,17 @@ pub fn encode(codec: &Codec, request: &Request, turns: &[Turn]) -> Vec<u8> {
             }
         }
     }
+    input
+}
+
+pub fn head(codec: &Codec, request: &Request) -> Vec<u8> {
     let tools = request.tools.iter().map(|tool| Tool {
         name: &tool.name,
         description: &tool.description,
         parameters: &tool.parameters,
         strict: false,
     });
-    let conversation = Conversation { instructions: request.system, tools: tools.collect(), input };
+    let conversation = Conversation { instructions: request.system, tools: tools.collect(), input: [] };
     codec.body(request, parameters(codec, request), conversation)
 }
 

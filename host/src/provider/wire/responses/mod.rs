@@ -4,4 +4,4 @@ mod decode;
 mod encode;
 
 pub(super) use self::decode::Decode;
-pub(super) use self::encode::encode;
+pub(super) use self::encode::{head, history};

@@ -7,7 +7,7 @@ const IMAGE: Media = Media { mime: "image/png", name: "shot.png", base64: "aW1n"
 const PDF: Media = Media { mime: "application/pdf", name: "paper.pdf", base64: "cGRm" };
 
 fn body(codec: &Codec, request: &Request) -> Value {
-    serde_json::from_slice(&codec.encode(request)).unwrap()
+    serde_json::from_slice(&codec.encode(request).0.concat()).unwrap()
 }
 
 fn call<'a>(id: &'a str, arguments: &'a str) -> Item<'a> {
@@ -158,7 +158,7 @@ fn options_merge_deeply_but_leave_the_conversation_alone() {
     let options = json!({"top_p": 0.5, "reasoning": {"summary": null}, "input": "Other"});
     let request =
         Request { items: vec![Item::User("Hi")], options: options.as_object(), ..Request::default() };
-    let text = String::from_utf8(codec.encode(&request)).unwrap();
+    let text = String::from_utf8(codec.encode(&request).0.concat()).unwrap();
     assert!(text.contains(r#""reasoning":{"effort":"low"}"#) && text.contains(r#""top_p":0.5"#), "{text}");
     assert!(!text.contains("Other") && !text.contains(r#""stream":false"#), "{text}");
 }
@@ -184,5 +184,33 @@ fn media_that_a_model_cannot_read_become_notes() {
         let text = body(&codec(wire, "a/m", "images = false\npdf = false"), &request).to_string();
         assert_eq!(text.matches("was left out").count(), 3, "{text}");
         assert!(!text.contains(IMAGE.base64) && !text.contains(PDF.base64), "{text}");
+    }
+}
+
+#[test]
+fn a_sealed_start_changes_no_byte() {
+    let round = |text| {
+        let call = Item::Call { id: "call_0", name: "read", arguments: "{}" };
+        [call, Item::Result { call_id: "call_0", text, is_error: false, media: Vec::new() }]
+    };
+    let items = [
+        &[Item::User("Go.")][..],
+        &round("a"),
+        &round("b"),
+        &[Item::User("On.")],
+        &round("c"),
+        &round("d"),
+        &round("e"),
+    ]
+    .concat();
+    for (wire, system) in
+        [(Wire::Anthropic, "Be brief."), (Wire::Responses, ""), (Wire::Chat, ""), (Wire::Chat, "Be brief.")]
+    {
+        let codec = codec(wire, "a/b", "thinking = 'budget'");
+        let whole = Request { system, effort: Some("low"), items: items.clone(), ..Request::default() };
+        let mut sealed = super::super::Sealed::default();
+        [&items[..3], &items[3..8]].into_iter().for_each(|part| codec.seal(&mut sealed, part));
+        let rest = Request { sealed: Some(&sealed), items: items[8..].to_vec(), ..whole.clone() };
+        assert_eq!(codec.encode(&rest).0.concat(), codec.encode(&whole).0.concat(), "{wire:?}");
     }
 }

@@ -1,87 +1,13 @@
-//! Sessions, messages and their parts: what is stored, and what events carry.
+//! A message and its parts.
 
 use std::path::PathBuf;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use omg_core::text::Digest;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::provider::{Finish, Usage};
-
-/// Milliseconds since 1970.
-pub type Millis = u64;
-
-pub fn now() -> Millis {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
-}
-
-/// Ids sort by time for people's sake. Order within a session comes from `seq`, never from the clock.
-pub(crate) fn new_id(prefix: &str) -> String {
-    format!("{prefix}_{:011x}{:011x}", now(), fastrand::u64(..1 << 44))
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SessionInfo {
-    pub id: String,
-    /// The git worktree's root, else the start directory.
-    pub project: PathBuf,
-    pub parent: Option<String>,
-    pub directory: PathBuf,
-    pub title: String,
-    pub agent: String,
-    /// `provider/model`.
-    pub model: String,
-    pub effort: Option<String>,
-    /// Within an epoch, each request extends the one before.
-    pub epoch: u32,
-    /// With its children's, its title's, its summaries' and its failed attempts'.
-    pub spent: Spent,
-    /// Undone turns, the latest undo last. The next prompt makes them final.
-    pub reverts: Vec<Revert>,
-    pub created: Millis,
-    pub updated: Millis,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Spent {
-    pub usage: Usage,
-    pub nano_dollars: u64,
-    /// Some of the tokens have no known price, so the cost is a lower bound.
-    pub has_unpriced: bool,
-    /// A service did not report some of the tokens.
-    pub is_estimate: bool,
-}
-
-impl std::ops::AddAssign for Spent {
-    fn add_assign(&mut self, other: Self) {
-        self.usage += other.usage;
-        self.nano_dollars = self.nano_dollars.saturating_add(other.nano_dollars);
-        self.has_unpriced |= other.has_unpriced;
-        self.is_estimate |= other.is_estimate;
-    }
-}
-
-impl Spent {
-    /// An unknown price is never shown as $0.
-    pub fn cost(&self) -> String {
-        let dollars = self.nano_dollars as f64 / 1e9;
-        let digits = if dollars > 0.0 && dollars < 0.01 { 4 } else { 2 };
-        match (self.has_unpriced, self.nano_dollars) {
-            (true, 0) => "cost unknown".to_owned(),
-            (true, _) => format!("over ${dollars:.digits$}"),
-            (false, _) => format!("{}${dollars:.digits$}", if self.is_estimate { "about " } else { "" }),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Revert {
-    /// Messages from this `seq` on are hidden.
-    pub from: u64,
-    /// What the undo changed, so that a redo can reverse it.
-    pub files: Vec<ChangedFile>,
-}
+use super::{Millis, Spent};
+use crate::provider::Finish;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
@@ -276,92 +202,6 @@ pub enum Earlier {
     Copy(String),
     /// It was too large, or not a regular file.
     NotKept,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-pub struct Todo {
-    pub content: String,
-    pub status: TodoStatus,
-    #[serde(default)]
-    pub priority: Priority,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum TodoStatus {
-    Pending,
-    InProgress,
-    Completed,
-    Cancelled,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Priority {
-    High,
-    #[default]
-    Medium,
-    Low,
-}
-
-/// A prompt that has not joined the history yet.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Queued {
-    pub id: String,
-    pub text: String,
-    pub origin: Origin,
-    /// It waits for the end of the turn, not only of the step.
-    pub after_turn: bool,
-}
-
-/// A subagent or a background command.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Job {
-    /// `exp-1` or `sh-2`; unique among one session's jobs.
-    pub alias: String,
-    /// The child session; a command has none.
-    pub child: Option<String>,
-    pub agent: String,
-    pub objective: String,
-    pub state: JobState,
-    /// How many times it was started.
-    pub run: u32,
-    pub is_background: bool,
-    /// Its result is in the parent's history.
-    pub delivered: bool,
-    pub result: String,
-    pub current_tool: Option<String>,
-    pub files_read: Vec<String>,
-    pub lines_read: usize,
-    pub files_changed: Vec<String>,
-    pub started: Millis,
-    pub last_activity: Millis,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum JobState {
-    #[default]
-    Queued,
-    Running,
-    /// On the user.
-    Waiting,
-    Completed,
-    Error,
-    Cancelled,
-    /// Found unfinished after a restart.
-    Interrupted,
-}
-
-impl JobState {
-    pub fn is_live(self) -> bool {
-        matches!(self, Self::Queued | Self::Running | Self::Waiting)
-    }
-}
-
-/// A unit variant as it is written in JSON.
-pub fn name_of(variant: impl Serialize) -> String {
-    serde_json::to_value(variant).ok().and_then(|it| it.as_str().map(str::to_owned)).unwrap_or_default()
 }
 
 impl Body {
