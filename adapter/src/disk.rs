@@ -51,7 +51,10 @@ impl Facts for Disk<'_> {
         if let Some(known) = self.entries.borrow().get(path.as_os_str()) {
             return known.clone();
         }
-        let entry = look_up(path);
+        // Paths are resolved from the top, and most hosts' directories do not exist.
+        let has_no_parent =
+            path.parent().is_some_and(|it| self.entries.borrow().get(it.as_os_str()) == Some(&None));
+        let entry = if has_no_parent { None } else { look_up(path) };
         self.entries.borrow_mut().insert(path.as_os_str().to_owned(), entry.clone());
         entry
     }

@@ -10,6 +10,7 @@ use crate::disk::Disk;
 use crate::pipeline::Channel;
 use crate::policies::{self, Subject};
 use crate::site::Site;
+use crate::{files, store};
 
 /// A repository's worktrees and subdirectories can each have their own files.
 const MOST_TRUSTED_DIGESTS: usize = 16;
@@ -25,6 +26,15 @@ pub fn inspect<T>(
     let site = Site::in_host(dirs, channel, start);
     let store = site.store(&caller.session);
     look(&mut site.snapshot(State::new(&store), caller))
+}
+
+/// Gives a copy of a session what the gates know of the original: its reads, its plan mode and its loop.
+pub fn copy_session(dirs: &Dirs, from: &str, to: &str) -> io::Result<()> {
+    let [from, to] = [from, to].map(|id| store::session_directory(dirs, id));
+    files::make_private_directory(&to)?;
+    from.read_dir().into_iter().flatten().try_for_each(|entry| {
+        entry.and_then(|it| std::fs::copy(it.path(), to.join(it.file_name()))).map(drop)
+    })
 }
 
 /// An absolute path with its links and `..` resolved, as far as it exists.

@@ -48,6 +48,10 @@ pub fn file_name(id: &str) -> String {
     if is_plain { id.to_owned() } else { Digest::of(id).short(32).to_owned() }
 }
 
+pub fn session_directory(dirs: &Dirs, session: &str) -> PathBuf {
+    dirs.state.join("sessions").join(file_name(session))
+}
+
 pub fn workspace_name(workspace: &Path) -> String {
     Digest::of(workspace.as_os_str().as_encoded_bytes()).short(24).to_owned()
 }
@@ -57,8 +61,7 @@ impl Store {
     pub fn new(dirs: &Dirs, session: &str, workspace: &Path) -> Self {
         let table = |directory| Table { directory, lock: OnceCell::new(), shards: RefCell::default() };
         Self {
-            session: (!session.is_empty())
-                .then(|| table(dirs.state.join("sessions").join(file_name(session)))),
+            session: (!session.is_empty()).then(|| table(session_directory(dirs, session))),
             workspace: table(dirs.state.join("workspaces").join(workspace_name(workspace))),
             damage: RefCell::default(),
         }

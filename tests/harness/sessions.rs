@@ -24,6 +24,17 @@ fn a_fork_goes_its_own_way() {
 }
 
 #[test]
+fn a_fork_keeps_what_was_read_and_stays_in_plan_mode() {
+    let rewrite = || write("README.md", "# New\n");
+    let agent = Agent::following(vec![read("README.md"), done(), rewrite(), done(), rewrite(), done()]);
+    agent.harness(&["run", "/plan", TASK]).exits(0);
+    agent.harness(&["run", "-c", "--fork", "More."]).exits(0);
+    says!(agent.results()[1], "PLAN_MODE");
+    agent.harness(&["run", "-c", "--fork", "/cancel-plan"]).exits(0);
+    assert_eq!(agent.stage.text("README.md").unwrap(), "# New\n");
+}
+
+#[test]
 fn a_small_model_writes_the_title() {
     let wait = bash("sleep 0.3");
     let model =
@@ -74,4 +85,15 @@ fn undo_takes_back_the_turns_own_changes_and_redo_returns_them() {
     agent.stage.sh("rm -r ~/.local/state/omg/discarded");
     says!(agent.harness(&["sessions", "undo"]).exits(1).stderr, "has expired");
     assert_eq!(text("docs/new.md").unwrap(), "new\n");
+}
+
+#[test]
+fn undo_removes_nothing_that_it_cannot_copy() {
+    for (size, config) in [(3 << 20, ""), (1, "undo = false")] {
+        let agent = Agent::following(vec![bash("mv data moved"), done()]).configure(config);
+        agent.stage.write("data", "x".repeat(size));
+        agent.run(&["--auto"]).exits(0);
+        agent.harness(&["sessions", "undo"]).exits(0);
+        assert_eq!(agent.stage.text("moved").map(|it| it.len()), Some(size));
+    }
 }

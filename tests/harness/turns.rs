@@ -141,3 +141,10 @@ fn without_what_varies(value: serde_json::Value) -> serde_json::Value {
         other => other,
     }
 }
+
+#[test]
+fn an_effort_that_the_model_lacks_is_reported() {
+    let agent = Agent::following(vec![done()])
+        .configure("provider.scripted.models.scripted.efforts = ['low', 'high']");
+    says!(agent.run(&["--effort", "hihg"]).stderr, "no effort `hihg`; use one of: low, high");
+}

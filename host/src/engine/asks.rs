@@ -49,8 +49,8 @@ impl Drop for Waiting<'_> {
 }
 
 impl Asks {
-    pub fn new(grants: Vec<Grant>) -> Self {
-        Self { grants: Mutex::new(grants), ..Self::default() }
+    pub fn restore(&self, grants: Vec<Grant>) {
+        self.grants.lock().extend(grants);
     }
 
     pub fn grants(&self) -> Vec<Grant> {

@@ -38,15 +38,20 @@ pub async fn open(engine: &Arc<Shared>, which: Open) -> anyhow::Result<Arc<Sessi
     info.directory.clone_from(&engine.project.directory);
     choose_agent_and_model(engine, info).await?;
     let model = engine.model(&info.model).await?;
-    let grants = engine.store.grants(info).await?;
+    // The store works in order, so these are loaded before the first request's commit returns.
+    let asks = Arc::new(Asks::default());
+    let own = asks.clone();
+    engine.store.load_grants(info, move |grants| own.restore(grants));
 
-    let session = Session::new(engine, stored, None, Arc::new(Asks::new(grants)));
+    let session = Session::new(engine, stored, None, asks);
     {
         let mut state = session.state();
         state.lock = lock;
         state.memory.start = Some(if which == Open::New { "startup" } else { "resume" });
         state.context = context::measure(&state, &model, engine.config());
-        if matches!(which, Open::Fork(_)) {
+        if let Open::Fork(original) = &which {
+            omg_adapter::embedded::copy_session(&engine.project.dirs, original, &session.id)
+                .context("cannot copy the gates' state")?;
             state.lock = Some(engine.store.lock(&session.id)?);
             state.log.stage_everything();
         }

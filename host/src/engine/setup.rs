@@ -74,6 +74,7 @@ impl Setup {
         cancel.run_until_cancelled(session.engine.mcp.settle()).await.ok_or(Ending::Cancelled)?;
         let setup = Self::of(session).await?;
         setup.model.warning.iter().for_each(|warning| session.notice_once(warning));
+        setup.warn_of_unknown_effort(session);
         let stored = session.state().log.prefix.clone();
         if stored.as_ref().is_none_or(|stored| setup.prefix(session, stored.date.clone()) != **stored) {
             let prefix =
@@ -84,6 +85,14 @@ impl Setup {
             log.start_epoch();
         }
         Ok(setup)
+    }
+
+    fn warn_of_unknown_effort(&self, session: &Session) {
+        let (effort, Model { name, efforts, .. }) = (session.state().log.info.effort.clone(), &*self.model);
+        if let Some(effort) = effort.filter(|it| !efforts.is_empty() && !efforts.contains(it)) {
+            let known = efforts.join(", ");
+            session.notice_once(&format!("{name} has no effort `{effort}`; use one of: {known}."));
+        }
     }
 
     /// The user may choose another agent or model in the middle of a turn.

@@ -114,7 +114,11 @@ fn restorations<'f>(
     };
     let (mut restored, mut left) = (Vec::new(), Vec::new());
     for (path, changes) in by_path {
-        let mut is_unbroken = changes.iter().all(|it| it.before != Earlier::NotKept)
+        // It may have been moved here, and then be the only copy there is.
+        let is_irreplaceable =
+            look(path).is_some_and(|(_, content)| content.is_none() || engine.config().undo == Some(false));
+        let mut is_unbroken = !is_irreplaceable
+            && changes.iter().all(|it| it.before != Earlier::NotKept)
             && changes.last().is_some_and(|it| it.after == digest(path));
         for pair in changes.windows(2) {
             is_unbroken =

@@ -105,10 +105,10 @@ impl Store {
         self.run(move |connection| rows::recent_prompts(connection, &project)).await
     }
 
-    /// Those of a session, and those saved for its project.
-    pub async fn grants(&self, session: &SessionInfo) -> anyhow::Result<Vec<Grant>> {
+    /// Those of a session, and those saved for its project. Nobody waits for it: if it fails, so will a commit.
+    pub fn load_grants(&self, session: &SessionInfo, take: impl FnOnce(Vec<Grant>) + Send + 'static) {
         let session = session.clone();
-        self.run(move |connection| rows::grants(connection, &session)).await
+        drop(self.run(move |connection| rows::grants(connection, &session).map(take)));
     }
 
     /// Held for as long as the file is open, so it goes with the process however that ends.

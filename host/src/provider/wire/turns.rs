@@ -168,8 +168,10 @@ impl<'a> CallIds<'a> {
 
 /// The arguments as written if they are a JSON object, and otherwise `{}`.
 pub(super) fn object_or_empty(arguments: &str) -> &RawValue {
-    // `RawValue` lets half a surrogate pair through, and the services do not.
-    let is_sound = || !arguments.contains("\\u") || serde_json::from_str::<Value>(arguments).is_ok();
+    // `RawValue` lets half a surrogate pair and any depth through, and the services do not.
+    let is_plain = !arguments.contains("\\u")
+        && memchr::memchr2_iter(b'[', b'{', arguments.as_bytes()).nth(100).is_none();
+    let is_sound = || is_plain || serde_json::from_str::<Value>(arguments).is_ok();
     let object =
         serde_json::from_str(arguments).ok().filter(|it: &&RawValue| it.get().starts_with('{') && is_sound());
     object.unwrap_or_else(|| serde_json::from_str("{}").expect("this is JSON"))
