@@ -97,3 +97,19 @@ fn undo_removes_nothing_that_it_cannot_copy() {
         assert_eq!(agent.stage.text("moved").map(|it| it.len()), Some(size));
     }
 }
+
+#[test]
+fn a_database_of_the_first_format_opens_whole() {
+    let agent = Agent::following(Vec::new());
+    let project = agent.stage.workspace.to_str().unwrap();
+    agent.stage.write("~/dump.sql", include_str!("sessions-v1.sql").replace("{project}", project));
+    let load = "import sqlite3, sys; sqlite3.connect('sessions.db').executescript(sys.stdin.read())";
+    agent.stage.sh(&format!(
+        "mkdir -p ~/.local/share/harness && cd ~/.local/share/harness && python3 -c \"{load}\" < ~/dump.sql"
+    ));
+    insta::assert_snapshot!(
+        agent.harness(&["sessions", "export", "--json"]).exits(0).stdout.replace(project, "{project}")
+    );
+    agent.harness(&["run", "--continue", "More."]).exits(0);
+    says!(agent.last_request(TASK).body, "Renamed.", "Nothing else names it.", "exp-1");
+}
