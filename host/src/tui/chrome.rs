@@ -58,14 +58,9 @@ impl Chrome<'_> {
         let live: Vec<_> = state.jobs.iter().filter(|it| it.state.is_live() && lists_jobs).collect();
         lines.extend(live.iter().take(MOST_LISTED).map(|it| job(it, width)));
         if live.iter().any(|it| it.child.is_some()) || live.len() > MOST_LISTED {
-            lines.push(Line::styled(
-                format!(
-                    "  {} views subagents · /jobs lists {}",
-                    key(Action::Children),
-                    count(live.len(), "job")
-                ),
-                FAINT,
-            ));
+            let (children, jobs) = (key(Action::Children), count(live.len(), "job"));
+            let hint = format!("  {children} views subagents · /jobs lists {jobs}");
+            lines.push(Line::styled(fit(&hint, width), FAINT));
         }
         let queued: Vec<_> = state.queue.iter().filter(|it| it.origin == Origin::Human).collect();
         for prompt in &queued[queued.len().saturating_sub(MOST_LISTED)..] {

@@ -12,6 +12,8 @@ use crate::tui::render::style::{FAINT, NOTABLE, PLAIN, STRONG};
 use crate::tui::render::text::{Margin, block, reveal};
 use crate::tui::render::tool;
 
+const LONG_COMMAND: usize = 6;
+
 fn who(asker: &Asker) -> String {
     asker.alias.as_ref().map_or_else(|| asker.agent.clone(), |alias| format!("{alias} ({})", asker.agent))
 }
@@ -53,10 +55,11 @@ pub fn permission(request: &PermissionRequest) -> Panel {
             block(&reveal(text), style, width, Margin::hanging(mark, FAINT), usize::MAX)
         };
         let mut lines = shown.command.as_ref().map(|it| text(it, STRONG, "$ ")).unwrap_or_default();
+        let command_rows = lines.len();
         let is_plain = |pattern: &&String| {
             Some(*pattern) == shown.command.as_ref() || (shown.diff.is_some() && !pattern.contains(": "))
         };
-        let mark = if lines.is_empty() { "" } else { "  for: " };
+        let mark = if command_rows == 0 { "" } else { "  for: " };
         lines.extend(shown.patterns.iter().filter(|it| !is_plain(it)).flat_map(|it| text(it, PLAIN, mark)));
         lines.extend(shown.diff.iter().flat_map(|it| tool::diff(&reveal(it), width, &mut Margin::default())));
         if !granted.is_empty() {
@@ -68,6 +71,11 @@ pub fn permission(request: &PermissionRequest) -> Panel {
                 Margin::hanging("Always allows: ", FAINT),
                 4,
             ));
+        }
+        // A long script would push the reason for the ask out of sight.
+        if command_rows > LONG_COMMAND {
+            lines.push(Line::default());
+            lines.rotate_left(command_rows);
         }
         lines
     };
