@@ -114,3 +114,25 @@ fn a_file_that_the_agent_reverted_itself_is_not_stale() {
     says!(session.ask("echo x > README.md"), "HASHLINE_UNREAD");
     quiet!(session.ask("sed -i s/a/b/ README.md"));
 }
+
+#[test]
+fn a_link_into_the_workspace_is_the_workspace() {
+    let stage = Stage::default();
+    stage
+        .sh("git add -A && git -c user.name=a -c user.email=a@example.com commit -qm all && ln -s ws ../way");
+    let session = Session::prompted(&stage, "s", "Tidy up.");
+    for command in ["cd ~/way && git clean -fd", "git -C ~/way checkout ."] {
+        assert_eq!(session.ask(command), "");
+    }
+}
+
+#[test]
+fn what_was_read_stays_known_when_its_directory_moves() {
+    let stage = Stage::default();
+    ["old/read", "old/unread"].iter().for_each(|file| stage.write(file, "text"));
+    let session = Session::prompted(&stage, "s", "Rename it.");
+    session.read("old/read");
+    assert_eq!(session.shell("mv old new"), "");
+    assert_eq!(session.write("new/read", "more"), "");
+    says!(session.write("new/unread", "more"), "HASHLINE_UNREAD");
+}

@@ -10,10 +10,12 @@ use crate::effect::{Change, Effects, GitOperation, How};
 use crate::facts::{GitState, Time};
 use crate::gate::Mode;
 use crate::gates::COMMENT_SLOP;
+use crate::losses::files_below;
 use crate::session::ownership::{self, Owner, Owners};
 use crate::session::{evidence, reads};
 use crate::snapshot::Snapshot;
 use crate::state::Record;
+use crate::target::Target;
 use crate::text::Digest;
 use crate::work::loops::{self, Activity};
 use crate::work::{boulder, comments};
@@ -52,7 +54,8 @@ fn pending_id(call: &ToolCall) -> String {
 pub(super) fn before(snapshot: &mut Snapshot, call: &ToolCall, effects: &Effects) {
     note_owners(snapshot, call, effects);
     let own_stash_after = own_stash_after(snapshot, effects);
-    let files = effects.changes.iter().filter_map(|change| touched(snapshot, change)).collect();
+    let inner: Vec<_> = effects.changes.iter().flat_map(|change| moves_within(snapshot, change)).collect();
+    let files = effects.changes.iter().chain(&inner).filter_map(|change| touched(snapshot, change)).collect();
     let comments = flagged_comments(snapshot, effects);
     snapshot.state.put(
         &pending_id(call),
@@ -128,6 +131,19 @@ fn own_stash_after(snapshot: &mut Snapshot, effects: &Effects) -> Option<Vec<Str
     files
         .all(|(file, _)| owners.owner(file) == Owner::Session)
         .then(|| ownership::stashes(snapshot, &repository))
+}
+
+/// What the agent has read of a directory's files, it still knows once the directory has moved.
+fn moves_within(snapshot: &Snapshot, change: &Change) -> Vec<Change> {
+    let (How::MoveOver(from), Some(to)) = (&change.how, change.target.exact()) else { return Vec::new() };
+    let known = files_below(snapshot, from)
+        .into_iter()
+        .filter(|it| it != from && reads::seen(snapshot, it).is_some());
+    let moved = known.filter_map(|file| {
+        let target = Target::new(snapshot.facts, &to.join(file.strip_prefix(from).ok()?));
+        Some(Change { target, how: How::MoveOver(file) })
+    });
+    moved.collect()
 }
 
 fn touched(snapshot: &Snapshot, change: &Change) -> Option<Touched> {

@@ -44,7 +44,7 @@ impl Shell<'_> {
 
     /// For programs that act on a link itself, not on what it points to.
     pub(super) fn entry_target(&self, argument: &str) -> Option<Target> {
-        self.locate(argument, argument.ends_with('/'))
+        self.locate(argument, matches!(argument.rsplit('/').next(), Some("" | ".")))
     }
 
     fn locate(&self, argument: &str, follows_link: bool) -> Option<Target> {
