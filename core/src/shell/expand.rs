@@ -9,6 +9,8 @@ use super::word::{self, Part, Quoting};
 use super::{Shell, UNKNOWN, Variable, is_known};
 use crate::effect::Status;
 
+const MOST_SEPARATORS: usize = 32;
+
 /// One argument in the making.
 #[derive(Default)]
 struct Field {
@@ -70,7 +72,10 @@ impl Shell<'_> {
     fn fields(&mut self, word: &str) -> Vec<Field> {
         let mut fields = Vec::new();
         let mut field = Field::default();
-        let separators = self.values_of("IFS").map(|it| it.concat()).filter(|it| is_known(it));
+        let separators = self
+            .values_of("IFS")
+            .map(|it| it.concat())
+            .filter(|it| it.len() <= MOST_SEPARATORS && is_known(it));
         let separates = |c: char| separators.as_ref().map_or(c.is_ascii_whitespace(), |it| it.contains(c));
         for Piece { values, quoted, splits } in self.pieces(word, Quoting::Bare) {
             for (at, value) in values.iter().enumerate() {

@@ -208,6 +208,7 @@ fn unescape(text: &str) -> String {
 /// The remedy for a quote that is not in `lines`, with the place that is most like it.
 pub(super) fn nearest(lines: &[&str], quote: &str) -> String {
     const MOST_COMPARED: usize = 50_000;
+    const MOST_QUOTED: usize = 200;
     let quoted: Vec<_> = quote.lines().map(str::trim).collect();
     let best = quoted.iter().enumerate().max_by_key(|(_, line)| line.len()).and_then(|(offset, clue)| {
         let clue = clip(clue, EXCERPT_WIDTH);
@@ -215,7 +216,8 @@ pub(super) fn nearest(lines: &[&str], quote: &str) -> String {
         let scored = lines.iter().take(MOST_COMPARED).map(|line| likeness(line)).enumerate();
         let places = scored.filter(|(_, likeness)| *likeness >= 0.5).map(|(at, likeness)| {
             let start = at.saturating_sub(offset);
-            let equal = lines[start..].iter().zip(&quoted).filter(|(line, quoted)| line.trim() == **quoted);
+            let pairs = lines[start..].iter().zip(&quoted).take(MOST_QUOTED);
+            let equal = pairs.filter(|(line, quoted)| line.trim() == **quoted);
             (start, likeness + equal.count() as f64)
         });
         places.min_by(|a, b| b.1.total_cmp(&a.1))

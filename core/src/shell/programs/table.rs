@@ -49,7 +49,9 @@ impl Entry {
     pub fn find(name: &str, tables: &[&'static str]) -> Option<Self> {
         let finder = memmem::Finder::new(name);
         tables.iter().find_map(|table| {
-            finder.find_iter(table.as_bytes()).find_map(|at| {
+            // A short name occurs inside thousands of other words.
+            let starts_word = |at: &usize| *at == 0 || table.as_bytes()[at - 1].is_ascii_whitespace();
+            finder.find_iter(table.as_bytes()).filter(starts_word).find_map(|at| {
                 let start = memchr::memrchr(b'\n', &table.as_bytes()[..at]).map_or(0, |end| end + 1);
                 let line = table.get(start..).filter(|line| !line.starts_with([' ', '#']))?;
                 Some(Self::at(line, 0)).filter(|entry| among(name, entry.names))

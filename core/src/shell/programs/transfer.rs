@@ -46,7 +46,7 @@ pub(super) fn transfer(shell: &mut Shell, call: &Invocation, input: &Stream) -> 
             _ if keeps_existing => shell.change_at(&landing, How::Touch),
             _ if shell.is_clone_of(source, &landing) => {
                 shell.revert_worktree(&[&landing]);
-                shell.change_at(".", How::Fill);
+                shell.change_at(&landing, How::Fill);
             }
             "@move" => shell.relocate(source, &landing),
             _ if is_remote(source) => shell.change_at(&landing, How::Fill),

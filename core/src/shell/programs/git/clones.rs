@@ -1,5 +1,7 @@
 //! A fresh clone holds committed content, so copying it over its repository reverts that.
 
+use std::path::Path;
+
 use crate::shell::Shell;
 use crate::shell::programs::table::Invocation;
 use crate::shell::stream::Stream;
@@ -23,10 +25,12 @@ pub(super) fn clone(shell: &mut Shell, call: &Invocation, _: &Stream) -> Stream 
 impl Shell<'_> {
     /// Whether `source` is the counterpart of `landing` in a clone, and nothing in it has been written since.
     pub(in crate::shell) fn is_clone_of(&self, source: &str, landing: &str) -> bool {
-        self.git.clones.iter().any(|(clone, repository)| {
-            let Some((from, to)) = self.target(source).zip(self.target(landing)) else { return false };
-            from.path.strip_prefix(clone).is_ok_and(|below| repository.join(below) == to.path)
-                && !self.made.contains_key(&from.path)
-        })
+        let clones = &self.git.clones;
+        if clones.is_empty() {
+            return false;
+        }
+        let Some((from, to)) = self.target(source).zip(self.target(landing)) else { return false };
+        let original = |clone: &Path| Some(clones.get(clone)?.join(from.path.strip_prefix(clone).ok()?));
+        from.path.ancestors().find_map(original) == Some(to.path) && !self.made.contains_key(&from.path)
     }
 }

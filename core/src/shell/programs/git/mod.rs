@@ -5,6 +5,7 @@ mod clones;
 mod helpers;
 mod queries;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub(super) use self::helpers::run_helpers;
@@ -28,7 +29,7 @@ pub(in crate::shell) struct Progress {
     committed: Vec<Filter>,
     stashed: Vec<Target>,
     /// Where it cloned a repository to, and that repository.
-    clones: Vec<(PathBuf, PathBuf)>,
+    clones: BTreeMap<PathBuf, PathBuf>,
 }
 
 pub(super) fn handler(name: &str) -> Option<Handler> {

@@ -5,7 +5,7 @@ use crate::effect::View;
 use crate::facts::GitState::{self, Clean, Conflicted, Ignored, Staged, Unstaged, Untracked};
 use crate::shell::programs::table::Invocation;
 use crate::shell::stream::Stream;
-use crate::shell::{Shell, is_known};
+use crate::shell::{STEP, Shell, is_known};
 use crate::target::{Filter, Target};
 
 pub(super) fn files(shell: &mut Shell, call: &Invocation, _: &Stream) -> Stream {
@@ -97,8 +97,9 @@ pub(super) fn history(shell: &mut Shell, call: &Invocation, _: &Stream) -> Strea
 }
 
 /// The file that `HEAD:path` or `:path` names, if it still holds just that.
-fn unmodified_file(shell: &Shell, object: &str) -> Option<Target> {
+fn unmodified_file(shell: &mut Shell, object: &str) -> Option<Target> {
     let (_, path) = object.split_once(':').filter(|(commit, _)| matches!(*commit, "HEAD" | "@" | ""))?;
+    shell.afford(STEP).then_some(())?;
     let is_relative = path.starts_with("./") || path.starts_with("../");
     let start = if is_relative { ".".into() } else { shell.repository()? };
     let file = shell.entry_target(start.join(path).to_str()?)?;
