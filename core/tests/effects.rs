@@ -78,6 +78,7 @@ fn substitutions_are_found_wherever_they_hide() {
         "echo `echo \\`rm a.txt\\``",
         "echo $(case x in x) rm a.txt;; esac)",
         "( ( rm a.txt ) )",
+        "for ((i = $(:; rm a.txt; echo 0); i < 1; i++)); do :; done",
         "echo é \"é$(rm a.txt)\"",
     ] {
         check(command, &["deletes a.txt"]);

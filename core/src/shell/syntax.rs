@@ -80,7 +80,7 @@ fn convert(node: rable::Node) -> Node {
             (Node::For { variable: var, words: words.map(texts), body: boxed(body) }, redirects)
         }
         NodeKind::ForArith { init, cond, incr, body, redirects } => {
-            let header = Node::Expand(vec![format!("$(({init},{cond},{incr}))")]);
+            let header = Node::Expand(vec![format!("$(({init}; {cond}; {incr}))")]);
             (Node::While(Box::new(header), boxed(body)), redirects)
         }
         NodeKind::Case { word, patterns, redirects } => {
