@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-COPILOT_EVENTS = {"pre-tool": "preToolUse", "post-tool": "postToolUse", "prompt": "userPromptSubmitted"}
 
 
 def texts(*patterns: str) -> list[str]:
@@ -31,8 +30,9 @@ def shell() -> Iterator[str]:
 
 
 def envelopes() -> Iterator[str]:
+    events = [line.split("=") for line in texts("adapter/tests/envelopes/events.txt")[0].splitlines()]
     for path in ROOT.glob("adapter/tests/envelopes/*/*.json"):
-        event = next((event for start, event in COPILOT_EVENTS.items() if path.name.startswith(start)), "agentStop")
+        event = next(event for start, event in events if path.name.startswith(start))
         yield f"{event}\n{json.dumps(json.loads(path.read_text()))}"
 
 

@@ -52,27 +52,34 @@ pub(crate) fn keep(dirs: &Dirs, snapshot: &Snapshot, call: &ToolCall, effects: &
     if doomed.peek().is_none() {
         return Ok(());
     }
+    let label = label(call);
     for (content, mode, path) in doomed {
-        keep_file(dirs, &snapshot.places.workspace, call, &path, &content, mode)?;
+        keep_file(dirs, &snapshot.places.workspace, &label, &path, &content, mode)?;
     }
     prune(dirs, snapshot.now);
     Ok(())
+}
+
+/// How a call is named beside each copy that it caused.
+pub fn label(call: &ToolCall) -> String {
+    let whole = match &call.action {
+        Action::Shell(command) => mask::mask(&mask::without_documents(command)),
+        _ => call.summary(),
+    };
+    omg_core::text::clip(&whole, 200).into_owned()
 }
 
 /// Returns the name by which [`open`] finds the copy.
 pub fn keep_file(
     dirs: &Dirs,
     workspace: &Path,
-    call: &ToolCall,
+    label: &str,
     path: &Path,
     content: &[u8],
     mode: u32,
 ) -> io::Result<String> {
     static NUMBER: AtomicUsize = AtomicUsize::new(0);
-    let call = match &call.action {
-        Action::Shell(command) => mask::mask(&mask::without_documents(command)),
-        _ => call.summary(),
-    };
+
     let copy = Copy {
         v: 1,
         time: crate::disk::now(),
@@ -80,7 +87,7 @@ pub fn keep_file(
         path: path.to_string_lossy().into_owned().into(),
         size: content.len(),
         mode,
-        call: omg_core::text::clip(&call, 200).into_owned(),
+        call: label.to_owned(),
         file: PathBuf::new(),
     };
     let number = NUMBER.fetch_add(1, Ordering::Relaxed);

@@ -92,6 +92,11 @@ pub fn one_line(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
+/// "1 line", "2 lines".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// "a, b and 3 more".
 pub(crate) fn list<T: AsRef<str>>(items: &[T], most: usize) -> String {
     let shown: Vec<&str> = items.iter().take(most).map(T::as_ref).collect();
@@ -103,7 +108,7 @@ pub(crate) fn list<T: AsRef<str>>(items: &[T], most: usize) -> String {
 
 /// Whether `word` is in a list that is separated by white space. Word lists are kept as one string each
 /// because a slice of strings costs a relocation per word at every start of the hook.
-pub(crate) fn among(word: &str, words: &str) -> bool {
+pub fn among(word: &str, words: &str) -> bool {
     let is_edge = |byte: Option<&u8>| byte.is_none_or(u8::is_ascii_whitespace);
     let bytes = words.as_bytes();
     !word.is_empty()

@@ -8,6 +8,7 @@ use htmd::element_handler::Handlers;
 use htmd::node::{Node, NodeType};
 use htmd::options::{BulletListMarker, NestingDepthLimit, Options};
 use htmd::{Element, HtmlToMarkdown};
+use omg_core::text::among;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use reqwest::{Client, Url};
 use schemars::JsonSchema;
@@ -146,7 +147,7 @@ fn is_bottomless(html: &str) -> bool {
             unsigned.split(['>', '/', ' ', '\t', '\r', '\n']).next().unwrap_or_default().to_ascii_lowercase();
         let is_name =
             name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '-');
-        if is_name && NEED_NO_CLOSING.split(' ').all(|it| it != name) {
+        if is_name && !among(&name, NEED_NO_CLOSING) {
             let count = open.entry(name).or_default();
             depth -= *count;
             *count = if tag.starts_with('/') { count.saturating_sub(1) } else { *count + 1 };
@@ -165,7 +166,7 @@ fn plain_text(root: Node) -> String {
     let mut pending = vec![(root, false, false)];
     while let Some((node, is_leaving, is_in_pre)) = pending.pop() {
         let tag = node.tag_name().unwrap_or_default();
-        if BLOCKS.split(' ').any(|it| it == tag) {
+        if among(tag, BLOCKS) {
             text.truncate(text.trim_end_matches(' ').len());
             text.extend((!text.ends_with('\n')).then_some('\n'));
         }

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
+use omg_core::text::count;
 use omg_host::provider::{CATALOGUE_URL, ModelInfo, Providers, Refreshed};
 
 #[derive(clap::Args)]
@@ -44,8 +45,7 @@ fn report(sources: Vec<Refreshed>) -> Result<()> {
     let mut failures = Vec::new();
     for Refreshed { source, outcome } in sources {
         match outcome {
-            Ok(1) => writeln!(io::stdout(), "{source}: 1 model")?,
-            Ok(count) => writeln!(io::stdout(), "{source}: {count} models")?,
+            Ok(models) => writeln!(io::stdout(), "{source}: {}", count(models, "model"))?,
             Err(error) => failures.push(format!("{error:#}")),
         }
     }

@@ -184,17 +184,9 @@ async fn follow(
 
 fn conclude(snapshot: &Snapshot, earlier: u64, output: Output) -> u8 {
     let turn = snapshot.last_turn.clone().unwrap_or_default();
-    let replies = snapshot
-        .messages
-        .iter()
-        .rev()
-        .take_while(|it| it.info.seq > earlier)
-        .filter(|it| it.reply().is_some());
-    let answer = replies
-        .take(1)
-        .filter(|it| it.reply().is_some_and(|reply| reply.finish.is_some()))
-        .map(|it| it.own_text())
-        .next();
+    let last = snapshot.messages.iter().rfind(|it| it.reply().is_some()).filter(|it| it.info.seq > earlier);
+    let answer =
+        last.filter(|it| it.reply().is_some_and(|reply| reply.finish.is_some())).map(|it| it.own_text());
     if let Some(answer) = answer.filter(|it| !output.json && !it.trim().is_empty()) {
         // A pipe gets the very text; only a terminal needs guarding.
         let written = if io::stdout().is_terminal() {

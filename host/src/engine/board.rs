@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Session;
-use crate::history::{Body, Job, Origin, Source, name_of, now};
+use crate::history::{Body, Job, Origin, Source, name_of, seconds_since};
 
 const LONGEST: usize = 2_000;
 const REUSABLE_PER_AGENT: usize = 2;
@@ -49,9 +49,11 @@ fn render(jobs: &[Job]) -> String {
         *counts.entry(&it.agent).and_modify(|count| *count += 1).or_insert(1) <= REUSABLE_PER_AGENT
     });
     let active = jobs.iter().filter(|it| it.state.is_live()).map(|job| {
-        let seconds = |since: u64| now().saturating_sub(since) / 1_000;
-        let times =
-            format!("{TIMES}{} s, last active {} s ago", seconds(job.started), seconds(job.last_activity));
+        let times = format!(
+            "{TIMES}{} s, last active {} s ago",
+            seconds_since(job.started),
+            seconds_since(job.last_activity)
+        );
         line("active", job, "changed", &job.files_changed) + &times
     });
     let reusable = jobs

@@ -114,10 +114,7 @@ impl Session {
 
 fn start(session: &Arc<Session>, activity: Activity) -> anyhow::Result<()> {
     session.claim()?;
-    ensure!(
-        turn::start(session, &mut session.state(), activity),
-        "the agent is at work; wait for it, or cancel the turn"
-    );
+    ensure!(turn::start(session, &mut session.state(), activity), turn::AT_WORK);
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::session::{Session, State};
 use super::turn::{self, Activity};
-use crate::history::{Body, Job, JobState, Origin, Source, name_of, now};
+use crate::history::{Body, Job, JobState, Origin, Source, name_of, now, seconds_since};
 use crate::process::{Capture, Keep};
 use crate::protocol::Change;
 
@@ -134,13 +134,15 @@ impl Session {
 
     /// A job that is still going: how it is doing, and what it printed since the last look.
     pub fn job_progress(&self, job: &Job) -> String {
-        let seconds = |since: u64| now().saturating_sub(since) / 1_000;
-        let head = format!("{} is {} after {} s", job.alias, name_of(job.state), seconds(job.started));
+        let head = format!("{} is {} after {} s", job.alias, name_of(job.state), seconds_since(job.started));
         match self.state().live_jobs.get(&job.alias).and_then(|it| it.output.clone()) {
             Some(output) => format!("{head}. New output:\n{}", output.lock().take(Keep::End)),
             None => {
                 let tool = job.current_tool.as_deref().unwrap_or("none");
-                format!("{head}. Last activity: {} s ago. Current tool: {tool}.", seconds(job.last_activity))
+                format!(
+                    "{head}. Last activity: {} s ago. Current tool: {tool}.",
+                    seconds_since(job.last_activity)
+                )
             }
         }
     }

@@ -100,8 +100,7 @@ async fn last_model(engine: &Shared) -> Option<String> {
 
 /// The children stay with the original, so the copy keeps only their aliases, which are never given out again.
 fn fork(mut stored: Stored) -> Stored {
-    let hidden_from = stored.info.reverts.last().map_or(u64::MAX, |it| it.from);
-    stored.messages.retain(|it| it.info.seq < hidden_from);
+    stored.messages.truncate(stored.info.count_visible(&stored.messages));
     let info = stored.info;
     let title = format!("{} (fork)", info.title);
     let info = SessionInfo {
@@ -160,7 +159,7 @@ pub async fn repair(session: &Session) -> anyhow::Result<()> {
 /// A session that is not open here, as it is stored.
 pub async fn view(engine: &Shared, id: &str) -> anyhow::Result<Snapshot> {
     let Stored { info, mut messages, todos, queue, jobs, .. } = engine.store.load(id).await?;
-    messages.retain(|it| info.reverts.last().is_none_or(|revert| it.info.seq < revert.from));
+    messages.truncate(info.count_visible(&messages));
     Ok(Snapshot {
         seq: engine.bus.seq(),
         session: info,

@@ -10,13 +10,13 @@ use omg_core::text::normalise;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::turn::Halt;
+use super::turn::{Halt, unless_cancelled};
 use super::{Session, Shared};
 use crate::config::EditTool;
 use crate::definitions::Agent;
 use crate::files::LineStyle;
 use crate::permission::{Action, Need, Rule, Rules};
-use crate::protocol::Ending;
+
 use crate::provider::{Model, ToolSpec};
 use crate::store::Write;
 use crate::tools::{self, Definition};
@@ -71,7 +71,7 @@ impl Setup {
 
     /// Waits for MCP servers that are starting, and starts an epoch if the start of requests has changed.
     pub async fn for_turn(session: &Session, cancel: &CancellationToken) -> Result<Arc<Self>, Halt> {
-        cancel.run_until_cancelled(session.engine.mcp.settle()).await.ok_or(Ending::Cancelled)?;
+        unless_cancelled(cancel, session.engine.mcp.settle()).await?;
         let setup = Self::of(session).await?;
         setup.model.warning.iter().for_each(|warning| session.notice_once(warning));
         setup.warn_of_unknown_effort(session);

@@ -63,7 +63,8 @@ impl Shared {
         let mut layered = Layered::load(&project, options.config_file.as_deref(), options.settings.clone())?;
         let Layered { config, warnings, secret_variables, .. } = &mut layered;
         let providers = Providers::new(config.provider.clone(), &data);
-        let variables = [providers.secret_variables(), secret_variables.clone()].concat();
+        let credentials = providers.secrets();
+        let variables = [Providers::secret_variables(&credentials), secret_variables.clone()].concat();
         let processes = Processes::new(variables.clone());
         let definitions = Definitions::load(&project, config, warnings)?;
         let has_sandbox = config.sandbox != SandboxMode::Off && Sandbox::is_available();
@@ -74,7 +75,7 @@ impl Shared {
         let gates = Arc::new(Gates::new(&project, &definitions, variables.clone(), has_sandbox));
         let blobs = Blobs::in_directory(&data);
         let boundary = boundary(&project, &gates, &definitions, &blobs, &providers);
-        let secrets = Arc::new(Secrets::new(providers.secrets(), &variables));
+        let secrets = Arc::new(Secrets::new(credentials, &variables));
         let bus = Bus::new();
         let servers_bus = bus.clone();
         let emit = move |change| servers_bus.emit("", change);

@@ -120,12 +120,10 @@ impl Sink for Draft<'_> {
                     })),
                 );
             }
-            LlmEvent::Delta { index, text } => self
-                .open
-                .get(&index)
-                .into_iter()
-                .zip([text])
-                .for_each(|(place, text)| log.append(*place, text)),
+            LlmEvent::Delta { index, text } => {
+                let Some(place) = self.open.get(&index) else { return };
+                log.append(*place, text);
+            }
             LlmEvent::TextEnd { index, opaque: data } | LlmEvent::ReasoningEnd { index, opaque: data } => {
                 let Some(place) = self.open.remove(&index) else { return };
                 log.update_part(place, |body| {

@@ -108,8 +108,7 @@ impl Transcript {
 
     /// Without those that are undone.
     pub fn visible(&self) -> &[Message] {
-        let end = self.info.reverts.last().map_or(u64::MAX, |revert| revert.from);
-        &self.messages[..self.messages.partition_point(|it| it.info.seq < end)]
+        &self.messages[..self.info.count_visible(&self.messages)]
     }
 
     pub fn next_seq(&mut self) -> u64 {

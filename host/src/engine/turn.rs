@@ -20,6 +20,9 @@ use crate::provider::{Finish, Initiator, LlmError};
 const MOST_BLOCKS_IN_A_ROW: u32 = 8;
 const MOST_CUT_REPLIES_IN_A_ROW: u32 = 3;
 
+/// Why a command that needs an idle session is refused.
+pub const AT_WORK: &str = "the agent is at work; wait for it, or cancel the turn";
+
 pub enum Activity {
     Turn,
     Compact(String),

@@ -2,7 +2,8 @@
 //!
 //! Invariant: a file that anything else has changed since is left as it is.
 
-use std::collections::BTreeMap;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use omg_adapter::{discards, files};
 use omg_core::text::Digest;
 use omg_core::{Action, ToolCall};
 
+use super::turn::AT_WORK;
 use super::{Session, Shared};
 use crate::history::{Body, ChangedFile, Earlier, Message, Patch, Revert};
 use crate::protocol::{Change, UndoPlan};
@@ -35,10 +37,6 @@ fn look(path: &Path) -> Option<(Digest, Option<Content>)> {
     })
 }
 
-fn digest(path: &Path) -> Option<Digest> {
-    look(path).map(|(digest, _)| digest)
-}
-
 impl Watch {
     pub fn start(
         engine: &Shared,
@@ -47,10 +45,11 @@ impl Watch {
         uncovered: Option<String>,
     ) -> Self {
         let (project, is_on) = (&engine.project, engine.config().undo != Some(false));
-        let files = paths.into_iter().collect::<std::collections::BTreeSet<_>>().into_iter().map(|path| {
+        let label = LazyCell::new(|| discards::label(call));
+        let files = paths.into_iter().collect::<BTreeSet<_>>().into_iter().map(|path| {
             let (digest, content) = look(&path).unzip();
             let keep = |(content, mode): Content| {
-                discards::keep_file(&project.dirs, &project.root, call, &path, &content, mode).ok()
+                discards::keep_file(&project.dirs, &project.root, &label, &path, &content, mode).ok()
             };
             let before = content.map_or(Earlier::Absent, |it| {
                 it.filter(|_| is_on).and_then(keep).map_or(Earlier::NotKept, Earlier::Copy)
@@ -62,7 +61,7 @@ impl Watch {
 
     fn changes(self) -> Patch {
         let changed = self.files.into_iter().filter_map(|(file, before)| {
-            let after = digest(&file.path);
+            let after = look(&file.path).map(|(digest, _)| digest);
             (after != before && !file.path.is_dir()).then_some(ChangedFile { after, ..file })
         });
         Patch { files: changed.collect(), uncovered: self.uncovered }
@@ -114,12 +113,13 @@ fn restorations<'f>(
     };
     let (mut restored, mut left) = (Vec::new(), Vec::new());
     for (path, changes) in by_path {
+        let (present, content) = look(path).unzip();
         // It may have been moved here, and then be the only copy there is.
         let is_irreplaceable =
-            look(path).is_some_and(|(_, content)| content.is_none() || engine.config().undo == Some(false));
+            content.is_some_and(|content| content.is_none() || engine.config().undo == Some(false));
         let mut is_unbroken = !is_irreplaceable
             && changes.iter().all(|it| it.before != Earlier::NotKept)
-            && changes.last().is_some_and(|it| it.after == digest(path));
+            && changes.last().is_some_and(|it| it.after == present);
         for pair in changes.windows(2) {
             is_unbroken =
                 is_unbroken && earlier(pair[1])?.map(|(content, _)| Digest::of(content)) == pair[0].after;
@@ -154,7 +154,7 @@ fn restore(engine: &Shared, label: &str, restorations: &[Restoration]) -> anyhow
 
 fn last_turn(session: &Session) -> anyhow::Result<(u64, UndoPlan, Vec<Restoration>)> {
     let state = session.state();
-    ensure!(state.activity.is_none(), "the agent is at work; wait for it, or cancel the turn");
+    ensure!(state.activity.is_none(), AT_WORK);
     let can_write = |agent: &str| {
         let limit = session.engine.definitions.agents.get(agent).and_then(|it| it.settings.limit);
         limit != Some(omg_core::policy::Limit::ReadOnly)
@@ -195,7 +195,7 @@ pub async fn undo(session: &Arc<Session>) -> anyhow::Result<()> {
 }
 
 pub async fn redo(session: &Arc<Session>) -> anyhow::Result<()> {
-    ensure!(session.state().activity.is_none(), "the agent is at work; wait for it, or cancel the turn");
+    ensure!(session.state().activity.is_none(), AT_WORK);
     let revert = session.state().log.info.reverts.last().cloned().context("there is nothing to redo")?;
     let (restored, left) = restorations(&session.engine, revert.files.iter())?;
     restore(&session.engine, "redo", &restored)?;

@@ -10,12 +10,12 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use memchr::{memchr_iter, memmem};
 use omg_core::Swap;
-use omg_core::text::{clip, normalise};
+use omg_core::text::{clip, count, normalise};
 
 use super::change::{Edited, FileChange};
 use super::indent::reindent;
 use super::lines::{EXCERPT_WIDTH, LineStyle};
-use super::{count, show};
+use super::show;
 
 const BLANKS: [char; 2] = [' ', '\t'];
 const MOST_LISTED: usize = 10;

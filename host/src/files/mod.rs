@@ -44,11 +44,6 @@ fn show(base: &Path, path: &Path) -> String {
     }
 }
 
-/// "1 line", "2 lines".
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// Says that nothing is at `path`, and which names beside it are alike.
 fn not_found(base: &Path, path: &Path) -> anyhow::Error {
     let wanted = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();

@@ -6,11 +6,11 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use omg_core::View;
-use omg_core::text::{clip, one_line};
+use omg_core::text::{clip, count, one_line};
 
 use super::lines::{LineStyle, line_hash};
 use super::picture::{Picture, is_picture, picture};
-use super::{LARGEST_FILE, count, inspect, show, unreadable};
+use super::{LARGEST_FILE, inspect, show, unreadable};
 
 const MOST_LINES: usize = 2_000;
 /// 50 KiB, less room for the footer.

@@ -14,10 +14,10 @@ use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkMatch};
 use ignore::overrides::{Override, OverrideBuilder};
 use ignore::{WalkBuilder, WalkState};
-use omg_core::text::clip;
+use omg_core::text::{clip, count};
 
 use super::lines::{EXCERPT_WIDTH, LineStyle};
-use super::{LARGEST_FILE, count, inspect, show};
+use super::{LARGEST_FILE, inspect, show};
 
 const MOST_HITS: usize = 100;
 

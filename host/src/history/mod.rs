@@ -19,6 +19,10 @@ pub fn now() -> Millis {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
 }
 
+pub(crate) fn seconds_since(moment: Millis) -> u64 {
+    now().saturating_sub(moment) / 1_000
+}
+
 /// Ids sort by time for people's sake. Order within a session comes from `seq`, never from the clock.
 pub(crate) fn new_id(prefix: &str) -> String {
     format!("{prefix}_{:011x}{:011x}", now(), fastrand::u64(..1 << 44))
@@ -44,6 +48,14 @@ pub struct SessionInfo {
     pub reverts: Vec<Revert>,
     pub created: Millis,
     pub updated: Millis,
+}
+
+impl SessionInfo {
+    /// How many of its messages are not undone. Those come first.
+    pub(crate) fn count_visible(&self, messages: &[Message]) -> usize {
+        let end = self.reverts.last().map_or(u64::MAX, |revert| revert.from);
+        messages.partition_point(|it| it.info.seq < end)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use omg_adapter::embedded::real;
+use omg_core::text::among;
 use omg_core::{Effects, How, Places, Run, View};
 
 use super::{Action, Need, NeedKind, Rules, Subject};
@@ -136,8 +137,7 @@ impl Boundary {
         let text = run.words.join(" ");
         let alias = |words: &[String]| Need { kind: NeedKind::Alias, ..Need::new("bash", words.join(" ")) };
         let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let is_exact_only =
-            run.is_wrapper || EXACT_ONLY.split_whitespace().any(|it| it == name || it == unversioned);
+        let is_exact_only = run.is_wrapper || among(name, EXACT_ONLY) || among(unversioned, EXACT_ONLY);
         let need = Need::new("bash", &text).asking_if(is_risky);
         let mut needs = vec![match prefix(run, analysed).filter(|_| !is_exact_only) {
             _ if run.is_wrapper && !is_risky => alias(&run.words),

@@ -1,12 +1,11 @@
 //! What tokens cost.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Usage;
 
 /// In dollars per million tokens. Cached tokens without a price of their own cost as much as input.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Prices {
     pub input: Option<f64>,
@@ -17,7 +16,7 @@ pub struct Prices {
 }
 
 /// The prices of a whole request whose prompt has more than `above` tokens.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tier {
     pub above: u64,

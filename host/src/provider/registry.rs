@@ -137,9 +137,9 @@ impl Providers {
         configured.chain(exported).chain(self.credentials.secrets()).filter(|it| !it.is_empty()).collect()
     }
 
-    /// The environment variables that credentials are read from, and any others that hold one.
-    pub fn secret_variables(&self) -> Vec<String> {
-        let secrets = Secrets::new(self.secrets(), &[]);
+    /// The environment variables that credentials are read from, and any others that hold one of `known`.
+    pub fn secret_variables(known: &[String]) -> Vec<String> {
+        let secrets = Secrets::new(known.to_vec(), &[]);
         let holders = std::env::vars_os().filter(|(_, value)| secrets.are_in(value.as_encoded_bytes()));
         let usual = PRESETS.iter().filter_map(Preset::variable).map(str::to_owned);
         usual.chain(holders.filter_map(|(name, _)| name.into_string().ok())).collect()
@@ -212,14 +212,11 @@ impl Providers {
         let client = match provider.client.get() {
             Some(client) => client,
             None => {
-                let builder = http::client_builder(&base_url);
-                let client = provider
-                    .settings
-                    .socket
-                    .clone()
-                    .into_iter()
-                    .fold(builder, |it, path| it.unix_socket(path))
-                    .build()?;
+                let mut builder = http::client_builder(&base_url);
+                if let Some(path) = provider.settings.socket.clone() {
+                    builder = builder.unix_socket(path);
+                }
+                let client = builder.build()?;
                 provider.client.get_or_init(|| client)
             }
         };

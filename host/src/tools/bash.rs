@@ -13,7 +13,7 @@ use serde::Deserialize;
 use tokio::net::unix::pipe::Receiver;
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, Invocation, Output, Running};
+use super::{Failure, Invocation, Output, Running, jobs};
 use crate::config::SandboxMode;
 use crate::engine::{Call, Preview, Session, Shared, Watch};
 use crate::history::{Body, JobState, Metadata, Origin, Source};
@@ -96,10 +96,9 @@ impl Invocation for Bash {
                     () = call.session.backgrounding.notified() => {}
                 }
             }
-            let alias = shell.into_job(call.session, &self.command, limit, watch);
-            let text = engine.texts.fill("launched", &[("alias", &alias)]);
-            let metadata = Metadata { job: Some(alias), confined, ..Metadata::default() };
-            Ok(Output { metadata, outcome: Some(Outcome::Running), ..Output::text(text) })
+            let mut output = jobs::launched(call, shell.into_job(call.session, &self.command, limit, watch));
+            (output.metadata.confined, output.outcome) = (confined, Some(Outcome::Running));
+            Ok(output)
         })
     }
 }

@@ -128,13 +128,13 @@ async fn change(
     plan: impl FnOnce(&Path) -> anyhow::Result<Edited> + Send + 'static,
 ) -> Result<Output, Failure> {
     let engine = call.engine();
-    let needs = |permission: &str, paths: &mut dyn Iterator<Item = &PathBuf>| -> Vec<_> {
-        paths.flat_map(|path| engine.boundary.file(permission, path)).collect()
+    let needs = |paths: &mut dyn Iterator<Item = &PathBuf>| -> Vec<_> {
+        paths.flat_map(|path| engine.boundary.file("edit", path)).collect()
     };
     // A plan's error may quote the file, so it is only made if the file may be read.
     let targets = || call.decision.effects.changes.iter().map(|it| &it.target.path);
-    call.unsettled(needs("edit", &mut targets()))?;
-    let may_quote = call.unsettled(needs("read", &mut targets())).is_ok_and(|asks| asks.is_empty());
+    call.unsettled(needs(&mut targets()))?;
+    let may_quote = targets().all(|file| may_read(call, file));
     let own = engine.clone();
     let planned = crate::blocking(move || {
         let edited = plan(&own.project.directory)?;
@@ -151,7 +151,7 @@ async fn change(
         )));
     }
     let preview = Preview { diff: Some(diff.clone()), ..Preview::default() };
-    call.permit(needs("edit", &mut changes.iter().map(|it| &it.path)), preview).await?;
+    call.permit(needs(&mut changes.iter().map(|it| &it.path)), preview).await?;
 
     let (session, neutral, style) = (call.session.clone(), call.neutral.clone(), call.setup.line_style);
     let written = crate::blocking(move || {
@@ -173,13 +173,16 @@ async fn change(
     Ok(Output { notes, metadata, ..Output::text(without_quotes(report)) })
 }
 
+/// Without an ask.
+fn may_read(call: &Call, file: &Path) -> bool {
+    call.unsettled(call.engine().boundary.file("read", file)).is_ok_and(|asks| asks.is_empty())
+}
+
 /// Replacing a whole file is the likeliest way to break others, so only then are their errors shown too.
 async fn diagnostics(call: &Call<'_>, changes: &[FileChange]) -> Vec<String> {
-    let engine = call.engine();
-    let may_read =
-        |file: &Path| call.unsettled(engine.boundary.file("read", file)).is_ok_and(|asks| asks.is_empty());
+    let may_show = |file: &Path| may_read(call, file);
     let is_whole = matches!(call.neutral.action, Action::Write(..));
-    engine.lsp.diagnose(changes, is_whole.then_some(&may_read), call.cancel).await
+    call.engine().lsp.diagnose(changes, is_whole.then_some(&may_show), call.cancel).await
 }
 
 /// The model wrote back the placeholder that it was shown.

@@ -55,6 +55,12 @@ impl Invocation for JobCancel {
     }
 }
 
+/// What a call returns when its work goes on as a job.
+pub fn launched(call: &Call, alias: String) -> Output {
+    let text = call.engine().texts.fill("launched", &[("alias", &alias)]);
+    Output { metadata: Metadata { job: Some(alias), ..Metadata::default() }, ..Output::text(text) }
+}
+
 pub async fn stop(call: &Call<'_>, alias: &str) -> Output {
     call.session.state().live_jobs.get(alias).into_iter().for_each(|job| job.cancel.cancel());
     collect(call, call.session.wait_for_job(alias).await).await

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{Failure, Invocation, Output, Running, jobs};
 use crate::engine::{Brief, Call, Preview};
-use crate::history::{JobState, Metadata};
+use crate::history::JobState;
 use crate::permission::Need;
 use crate::protocol::Ending;
 
@@ -77,11 +77,7 @@ impl Invocation for Task {
                     () = session.backgrounding.notified() => session.state().log.update_job(&alias, |job| job.is_background = true),
                 }
             }
-            let text = engine.texts.fill("launched", &[("alias", &alias)]);
-            Ok(Output {
-                metadata: Metadata { job: Some(alias), ..Metadata::default() },
-                ..Output::text(text)
-            })
+            Ok(jobs::launched(call, alias))
         })
     }
 }

@@ -54,7 +54,7 @@ impl WebFetch {
             .filter(|_| matches!(url.scheme(), "http" | "https"))
             .context("Only HTTP and HTTPS can be fetched.")?;
         let need = Need::new("webfetch", url.as_str())
-            .about(Subject::Host(url.host_str().unwrap_or_default().to_owned()))
+            .about(Subject::Host(host.to_owned()))
             .granting(url.origin().ascii_serialization() + "/*", false);
         // Looking a name up already tells its owner something.
         call.unsettled(vec![need.clone()])?;

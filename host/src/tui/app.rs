@@ -27,7 +27,7 @@ pub struct App {
     pub engine: Engine,
     pub events: Events,
     pub launch: Launch,
-    pub banner: Option<&'static str>,
+
     pub news: UnboundedSender<News>,
     pub keys: Keys,
     pub highlighter: Highlighter,
@@ -60,7 +60,7 @@ impl App {
             keys: Keys::new(&settings.keybinds)?,
             highlighter: Highlighter::new(settings.theme.as_deref(), news.clone())?,
             events: engine.subscribe(),
-            banner: launch.banner,
+
             engine,
             launch,
             news,
@@ -152,8 +152,8 @@ impl App {
         std::mem::replace(&mut self.engine, engine).shut_down().await;
         self.events = self.engine.subscribe();
         let earlier = std::mem::take(&mut self.root);
-        let has_content = earlier.rows.iter().any(|row| row.body().is_some());
-        self.begin(if has_content { Open::Resume(earlier.id().to_owned()) } else { Open::New }).await
+        self.begin(if earlier.has_content() { Open::Resume(earlier.id().to_owned()) } else { Open::New })
+            .await
     }
 
     pub fn take_event(&mut self, event: &Event) {

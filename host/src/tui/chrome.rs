@@ -1,5 +1,6 @@
 //! Everything around the transcript and the editor: the greeting, the activity, the status line and the sidebar.
 
+use omg_core::text::count;
 use omg_host::Engine;
 use omg_host::history::{Job, JobState, Origin, name_of, now};
 use omg_host::protocol::{ServerState, Status};
@@ -9,7 +10,7 @@ use ratatui::text::{Line, Span};
 use super::keys::{Action, Keys};
 use super::panels::pickers::place;
 use super::render::style::{ACCENT, BAD, FAINT, GOOD, NOTABLE, PLAIN, STRONG};
-use super::render::text::{Margin, block, count, fit};
+use super::render::text::{Margin, block, fit};
 use super::render::{Lines, tool};
 use super::view::View;
 

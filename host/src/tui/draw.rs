@@ -24,7 +24,7 @@ const WIDEST_TEXT: u16 = 140;
 impl App {
     pub fn draw(&mut self, frame: &mut Frame) {
         let mut area = frame.area();
-        if let Some(banner) = self.banner {
+        if let Some(banner) = self.launch.banner {
             let [top, rest] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
             frame.render_widget(Paragraph::new(format!(" {banner}")).style(NOTABLE.reversed()), top);
             area = rest;
@@ -100,7 +100,7 @@ impl App {
     }
 
     fn draw_transcript(&mut self, frame: &mut Frame, mut area: Rect) {
-        if self.child.is_none() && self.root.rows.iter().all(|row| row.body().is_none()) {
+        if self.child.is_none() && !self.root.has_content() {
             let greeting = self.chrome().greeting(area.width.into());
             let [top, rest] =
                 Layout::vertical([Constraint::Length(greeting.len() as u16 + 1), Constraint::Fill(1)])

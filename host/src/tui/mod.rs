@@ -95,8 +95,7 @@ pub async fn run(
         code = signalled => Ok(code),
     };
     app.engine.shut_down().await;
-    let has_content = app.root.rows.iter().any(|row| row.body().is_some());
-    outcome.map(|code| (code, has_content.then(|| app.root.id().to_owned())))
+    outcome.map(|code| (code, app.root.has_content().then(|| app.root.id().to_owned())))
 }
 
 /// Gives the terminal back for as long as something else needs it.

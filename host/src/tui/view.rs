@@ -47,6 +47,11 @@ impl View {
         self.state.status != Status::Idle
     }
 
+    /// Whether anything was said in it, besides the interface's own notes.
+    pub fn has_content(&self) -> bool {
+        self.rows.iter().any(|row| row.body().is_some())
+    }
+
     pub fn note(&mut self, content: Content) {
         self.rows.push(Row::new(String::new(), String::new(), content));
     }

@@ -146,10 +146,9 @@ impl<'a> Call<'a> {
     }
 
     pub fn update_part(&self, change: impl FnOnce(&mut crate::history::ToolPart)) {
-        self.place
-            .into_iter()
-            .zip([change])
-            .for_each(|(place, change)| self.session.state().log.update_tool(place, change));
+        if let Some(place) = self.place {
+            self.session.state().log.update_tool(place, change);
+        }
     }
 
     async fn run_and_store(self, name: String, arguments: String) -> Option<Halt> {

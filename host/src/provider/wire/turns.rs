@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt;
 
+use omg_core::text::Digest;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
-use sha2::{Digest, Sha256};
 
 use super::Codec;
 use crate::provider::{Item, Media};
@@ -161,8 +161,7 @@ impl<'a> CallIds<'a> {
         if *uses == 1 && is_plain && (1..=LONGEST_CALL_ID).contains(&id.len()) {
             return id.into();
         }
-        let digest = Sha256::digest(format!("{uses} {id}"));
-        format!("call_{}", digest[..12].iter().map(|byte| format!("{byte:02x}")).collect::<String>()).into()
+        format!("call_{}", Digest::of(format!("{uses} {id}")).short(24)).into()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use omg_core::text::count;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
@@ -139,10 +140,6 @@ pub fn amount(text: &str) -> String {
         (_, bytes @ ..1_000_000) => format!("{:.1} KB", bytes as f64 / 1e3),
         (_, bytes) => format!("{:.1} MB", bytes as f64 / 1e6),
     }
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 #[cfg(test)]
